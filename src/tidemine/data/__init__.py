@@ -1,0 +1,1 @@
+"""Input: readers, coded baskets, thresholds and the contracts that sources keep."""

@@ -1,0 +1,70 @@
+"""The contracts between the verbs and the places where baskets live."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+from tidemine.data.sets import Sets
+from tidemine.runtime.arrays import Int64s
+
+if TYPE_CHECKING:
+    from tidemine.data.transactions import Transactions
+
+
+class Source(ABC):
+    """Baskets that can be narrowed and read."""
+
+    condition: str | None = None
+    """The slice that `where` has selected, as SQL."""
+
+    @abstractmethod
+    def where(self, condition: str) -> Self:
+        """The rows that pass one SQL expression. The baskets are those with a row left."""
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of baskets."""
+
+    @abstractmethod
+    def load(self) -> "Transactions":
+        """The slice in memory."""
+
+    def batches(self) -> Iterator[Sets]:
+        """The baskets, each whole and once, in pieces that fit in memory."""
+        yield self.load().baskets
+
+    def pinned(self) -> "Source":
+        """The source as it is now. A verb reads only this, so that it sees one version."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """Sets with their exact counts, in no particular order, and how they were found."""
+
+    sets: Sets
+    counts: Int64s
+    method: str = "auto"
+    work: Mapping[str, int] = field(default_factory=dict)
+    plan: str | None = None
+
+
+class MiningSource(Source):
+    """A source that brings its own ways to find and count sets."""
+
+    methods: tuple[str, ...] = ("auto",)
+    """The names that `frequent` takes. The verbs run any other method over `batches`."""
+
+    @abstractmethod
+    def frequent(
+        self, min_count: int, *, max_length: int | None, method: str, max_results: int
+    ) -> Counted:
+        """Every non-empty set that reaches `min_count`.
+
+        Raises TooManyResults, without advice, as soon as there are more than `max_results`.
+        """
+
+    @abstractmethod
+    def count(self, sets: Sets) -> Int64s:
+        """The number of baskets that hold each set."""

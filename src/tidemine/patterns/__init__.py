@@ -1,0 +1,1 @@
+"""Mining: itemsets, rules and sequences."""

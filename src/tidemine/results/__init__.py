@@ -1,0 +1,1 @@
+"""Answers: their tables, provenance, files and views."""

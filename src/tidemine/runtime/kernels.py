@@ -1,0 +1,100 @@
+"""The one decorator that compiles a function, and the disk cache behind it.
+
+Numba validates a cached function against its own file alone, and ignores compiler flags. So each
+module's kernels are cached in a folder named after everything that they were compiled from.
+"""
+
+import functools
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from tidemine.runtime.messages import log
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+CHECKED = os.environ.get("TIDEMINE_BOUNDSCHECK") == "1"
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It runs without the GIL and cannot allocate."""
+    folder = _cache_folder(function.__module__)
+    saved, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
+    try:
+        return _compile(function, nogil=True, cache=folder is not None)
+    finally:
+        numba.config.CACHE_DIR = saved
+
+
+def inlined(function: F) -> F:
+    """Compile a function that only kernels call, into its callers."""
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def _compile(function: F, **options: bool) -> F:
+    # Without Numba's runtime, passing or slicing an array costs no atomic reference count.
+    options |= {"_nrt": False, "no_cfunc_wrapper": True, "boundscheck": CHECKED}
+    return cast(F, numba.njit(function, error_model="numpy", **options))
+
+
+@functools.cache
+def _digest(name: str) -> str:
+    """A hash of a module's source, its constants, and the modules of the kernels it imports."""
+    module = sys.modules[name]
+    digest = hashlib.sha256(Path(module.__file__ or "").read_bytes())
+    for key, value in vars(module).items():
+        if key.isupper() and isinstance(value, int | float):
+            digest.update(f"{key}={value}".encode())
+        elif isinstance(value, numba.core.dispatcher.Dispatcher) and value.__module__ != name:
+            digest.update(_digest(value.__module__).encode())
+    return digest.hexdigest()
+
+
+@functools.cache
+def _runtime_digest() -> str:
+    sources = (Path(__file__).with_name(name) for name in ("kernels.py", "intrinsics.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+@functools.cache
+def _cache_folder(module: str) -> Path | None:
+    """Where a module's kernels are cached; None if that place cannot be written."""
+    key = f"{_digest(module)} {_runtime_digest()} {CHECKED}"
+    try:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidemine"
+        root = Path(os.environ.get("TIDEMINE_CACHE") or home)
+        folder = root / f"{module}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):
+        return None
+    return folder
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once, when a kernel is compiled rather than loaded."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        module = started.data["dispatcher"].py_func.__module__
+        if self.told or not module.startswith("tidemine."):
+            return
+        self.told = True
+        if _cache_folder(module):
+            log.warning("Compiling for this machine; later runs skip this wait.")
+        else:
+            log.warning("Compiling; set TIDEMINE_CACHE to a writable folder to do so only once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
