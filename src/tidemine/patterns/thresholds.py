@@ -1,0 +1,165 @@
+"""Thresholds that the caller did not give: for `top`, for no threshold at all, and as advice.
+
+Each is found by trying. An attempt is cheap however bad the guess, since it stops at its limit.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sized
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Generic, TypeVar
+
+from tidemine.data import thresholds
+from tidemine.data.thresholds import Share, Threshold, whole
+from tidemine.runtime.errors import TidemineError, TooManyResults
+from tidemine.runtime.messages import counted
+
+R = TypeVar("R", bound=Sized)
+
+_TRIAL = 1_000_000
+"""The limit on an attempt that only looks for advice."""
+
+
+def percent(fraction: Fraction | float) -> str:
+    return f"{float(fraction * 100):.10f}".rstrip("0").rstrip(".") + "%"
+
+
+def round_supports() -> Iterator[Fraction]:
+    """50%, 20%, 10%, 5%, and so on."""
+    scale = Fraction(1, 10)
+    while True:
+        yield from (5 * scale, 2 * scale, scale)
+        scale /= 10
+
+
+@dataclass(frozen=True)
+class Size:
+    """How much of an answer the caller asked for."""
+
+    threshold: Threshold | None
+    top: int | None
+    max_results: int
+
+    @classmethod
+    def parse(
+        cls, min_support: Share | None, min_count: int | None, top: int | None, max_results: int
+    ) -> "Size":
+        threshold = Threshold.parse(min_support, min_count)
+        size = cls(
+            threshold,
+            None if top is None else whole("top", top),
+            min(whole("max_results", max_results), 2**31 - 1),
+        )
+        if size.top and size.top > size.max_results:
+            raise TidemineError(f"`top` is above `max_results` ({max_results:,}); raise that too.")
+        return size
+
+
+@dataclass(frozen=True)
+class Search(Generic[R]):
+    """One question, which can be put at any threshold."""
+
+    attempt: Callable[[int, int | None, int], R]
+    """Takes a minimum count, a further cap on length or None, and a limit. It returns the whole
+    answer, or raises TooManyResults as soon as that is past the limit."""
+    total: int
+    """Baskets or customers."""
+    noun: str
+    readable: int
+    """The most results that a threshold of our choosing should give."""
+    remedies: str
+    """What else would shrink the answer, as the end of a sentence."""
+
+    def run(self, size: Size) -> tuple[R, int, tuple[str, ...]]:
+        """The answer, its minimum count, and notes. With `top`, the caller keeps the first rows."""
+        floor = size.threshold.of(self.total) if size.threshold else 1
+        if size.top:
+            return (*self._reach(size.top, floor, size.max_results), ())
+        if size.threshold is None:
+            return self._choose(size.max_results)
+        try:
+            return self.attempt(floor, None, size.max_results), floor, ()
+        except TooManyResults:
+            pass  # advise outside the handler, whose traceback keeps the attempt's memory
+        raise self._refusal(floor, size.max_results)
+
+    def _try(self, min_count: int, max_length: int | None, limit: int) -> R | None:
+        try:
+            return self.attempt(min_count, max_length, limit)
+        except TooManyResults:
+            return None
+
+    def _choose(self, max_results: int) -> tuple[R, int, tuple[str, ...]]:
+        """The lowest round support whose answer is readable, or else the first that has one."""
+        chosen: tuple[R, int, Fraction] | None = None
+        for support in (Fraction(1), *_down_to_two(self.total)):
+            count = thresholds.min_count(support, self.total)
+            found = self._try(count, None, min(max_results, _TRIAL))
+            if found is None or (chosen and len(chosen[0]) and len(found) > self.readable):
+                break
+            chosen = found, count, support
+        if chosen is None:
+            raise self._refusal(self.total, min(max_results, _TRIAL))
+        found, count, support = chosen
+        note = f"No threshold was given, so `min_support` is {percent(support)} (count {count:,})."
+        return found, count, (note,)
+
+    def _reach(self, top: int, floor: int, max_results: int) -> tuple[R, int]:
+        """An answer that holds the first `top` results at or above `floor`."""
+        limit = min(max_results, max(_TRIAL, 4 * top))
+        too_high, too_low = self.total + 1, floor - 1
+        while too_high - too_low > 1:
+            count = max(too_low + 1, too_high // 2, (too_high + too_low) // 2 * (too_low >= floor))
+            found = self._try(count, None, limit)
+            if found is None:
+                too_low = count
+            elif len(found) >= top or count == floor:
+                return found, count
+            else:
+                too_high = count
+        return self._break_ties(top, max(too_low, floor), max_results)
+
+    def _break_ties(self, top: int, count: int, max_results: int) -> tuple[R, int]:
+        """Too few results beat `count` and too many equal it: take only the shortest of those."""
+        above = self.attempt(count + 1, None, max_results)
+        length = 0
+        while True:
+            length += 1
+            found = self._try(count, length, max_results)
+            if found is None:
+                raise TooManyResults(
+                    f"More than {counted(max_results, self.noun)} tie at count {count:,} for the "
+                    f"last place of `top`. Lower `top` to {len(above):,}, {self.remedies}.",
+                    count + 1,
+                )
+            # Once the cap cuts off nothing above the tie, `found` starts with the true top.
+            if len(found) >= top and len(self.attempt(count + 1, length, max_results)) == len(
+                above
+            ):
+                return found, count
+
+    def _refusal(self, count: int, max_results: int) -> TooManyResults:
+        problem = f"There are more than {counted(max_results, self.noun)} at count {count:,}."
+        limit = min(max_results, _TRIAL)
+        too_low, fits, size = count, self.total + 1, 0
+        while fits - too_low > max(1, too_low // 10):
+            middle = max(too_low + 1, min(math.isqrt(too_low * fits), 2 * too_low))
+            found = self._try(middle, None, limit)
+            if found is None:
+                too_low = middle
+            else:
+                fits, size = middle, len(found)
+        advice = (
+            f"`min_count={fits}` gives {size:,}." if size else f"`min_count={fits}` leaves none."
+        )
+        return TooManyResults(
+            f"{problem} {advice} You can also {self.remedies}, or raise `max_results`.", fits
+        )
+
+
+def _down_to_two(total: int) -> Iterator[Fraction]:
+    """Round supports, while they ask for more than a single occurrence."""
+    for support in round_supports():
+        if thresholds.min_count(support, total) < min(2, max(total, 2)):
+            return
+        yield support
