@@ -1,0 +1,227 @@
+"""Tables in delimited text.
+
+Arrow's reader takes the files that are regular. Any other goes through Python's ``csv``, which is
+slower, but forgives stray blanks and separators and knows the line of a row that is malformed.
+"""
+
+import codecs
+import csv
+import io
+import itertools
+import mmap
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from tidemine.data.columns import Column, trimmed, truth
+from tidemine.data.labels import text_array
+from tidemine.data.readers import cells
+from tidemine.data.readers.files import File
+from tidemine.data.readers.header import HEAD_ROWS, find_header, width
+from tidemine.data.readers.options import Reading
+from tidemine.data.readers.table import Table, unique_names
+from tidemine.runtime.arrays import Mask, to_arrow
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.messages import counted, printable
+from tidemine.runtime.threads import parallel
+
+SEPARATORS = ",;\t|"
+
+_HEAD_BYTES = 1 << 20
+_BATCH_ROWS = 1 << 16
+
+
+def head_lines(data: bytes | mmap.mmap, count: int = HEAD_ROWS) -> list[str]:
+    """The first lines, with their endings."""
+    start = len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
+    stream = io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)[start:]), "utf-8", newline="")
+    return list(itertools.islice(iter(lambda: stream.readline(_HEAD_BYTES), ""), count))
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def checked_rows(
+    data: bytes | mmap.mmap | memoryview, separator: str, source: str, first_line: int = 1
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the number of its line. Unclosed quotes are refused."""
+    consumed: list[str] = []
+
+    def lines() -> Iterator[str]:
+        stream = io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)), "utf-8-sig", newline="")
+        for text in itertools.chain(stream, [""]):  # an open quote would swallow the extra line
+            consumed.append(text)
+            yield text
+
+    line = first_line
+    try:
+        for row in split_rows(lines(), separator):
+            if len(consumed) > 1:
+                list(csv.reader(consumed, delimiter=separator, skipinitialspace=True, strict=True))
+            if "".join(row).strip():
+                yield line, row
+            line += len(consumed)
+            consumed.clear()
+    except csv.Error:
+        raise TidemineError(
+            f"Line {line:,} of {source} opens a quote that is not closed, or has a cell of over "
+            f"{csv.field_size_limit():,} characters: {_excerpt(consumed[0])}\n"
+            'Close the quote; inside quotes, write a quote mark as "".'
+        ) from None
+
+
+def _excerpt(text: str) -> str:
+    return printable(text.rstrip("\r\n")[:120])
+
+
+class TextTable(Table):
+    """A table whose cells are all text until they are typed."""
+
+    def __init__(self, columns: Iterable[str], reading: Reading) -> None:
+        super().__init__(columns)
+        self._reading = reading
+
+    def _type(self, name: str, column: Column) -> Column:
+        return cells.typed(column, cells.Origin(name, self._reading, self.place))
+
+
+class DelimitedTable(TextTable):
+    def __init__(self, file: File, needs: Sequence[str], reading: Reading) -> None:
+        self._file, self.path = file, file.path
+        data = file.utf8(reading.encoding)
+        lines = head_lines(data)
+        heads = {separator: _head_rows(lines, separator) for separator in SEPARATORS}
+        readings = {separator: [row for _, row in rows] for separator, rows in heads.items()}
+        self._separator, at = find_header(readings, needs, file.name)
+        self._header_lines, header = heads[self._separator][at]
+        names = [cell.strip() for cell in header[: width(header)]]
+        super().__init__(unique_names(names, needs), reading)
+
+        self._start = len("".join(lines[: self._header_lines]).encode())
+        self._start += len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
+        below = (len(row) for row in readings[self._separator][at + 1 :] if width(row))
+        self._width = max(next(below, 0), len(names))
+        self._stored: dict[str, Column] = {}
+        self._regular = True
+        self._kept: Mask | None = None
+        self._load(data, list(dict.fromkeys(map(self.resolve, needs))) or self.columns)
+
+    def __len__(self) -> int:
+        return len(next(iter(self._stored.values())))
+
+    def place(self, row: int) -> str:
+        rows = self._rows(self._file.utf8(self._reading.encoding))
+        return f"line {next(itertools.islice(rows, row, None))[0]:,} of {self._file.name}"
+
+    def _read(self, names: Sequence[str]) -> list[Column]:
+        if wanted := [name for name in dict.fromkeys(names) if name not in self._stored]:
+            self._load(self._file.utf8(self._reading.encoding), wanted)
+        return [self._stored[name] for name in names]
+
+    def _load(self, data: bytes | mmap.mmap, names: Sequence[str]) -> None:
+        columns = self._read_regular(data, names) if self._regular else None
+        if columns is None:
+            self._regular = False
+            columns = self._read_irregular(data, names)
+        self._stored.update(zip(names, columns, strict=True))
+
+    def _read_regular(self, data: bytes | mmap.mmap, names: Sequence[str]) -> list[Column] | None:
+        """The columns as Arrow reads them, or None where its reading cannot be trusted."""
+        quoted = data.find(b'"', self._start) >= 0
+        if quoted and data.find(f'{self._separator} "'.encode(), self._start) >= 0:
+            return None
+        positions = [self.columns.index(name) for name in names]
+        try:
+            if self._stored:
+                columns = self._parse(data, positions, quoted)
+            else:
+                unnamed = range(len(self.columns), self._width)
+                columns = self._parse(data, [*positions, *unnamed], quoted)
+                if any(column.null_count < len(column) for column in columns[len(names) :]):
+                    return None
+                if quoted and not self._is_a_row_a_line(data, len(columns[0])):
+                    return None
+                if _all_missing(columns).any():
+                    self._kept = ~_all_missing(self._parse(data, range(self._width), quoted))
+        except pa.ArrowInvalid:
+            return None
+        if self._kept is not None:
+            columns = [column.filter(to_arrow(self._kept)) for column in columns]
+        return columns[: len(names)]
+
+    def _parse(
+        self, data: bytes | mmap.mmap, positions: Iterable[int], quoted: bool
+    ) -> list[Column]:
+        names = [str(position) for position in positions]
+        body = pa.py_buffer(data)[self._start :]
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body),
+            arrow_csv.ReadOptions(column_names=[str(i) for i in range(self._width)]),
+            arrow_csv.ParseOptions(delimiter=self._separator, quote_char=quoted and '"'),
+            arrow_csv.ConvertOptions(
+                include_columns=names,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[],
+                check_utf8=False,
+            ),
+        )
+        return [pa.chunked_array(parallel(trimmed, c.chunks), pa.string()) for c in table.columns]
+
+    def _is_a_row_a_line(self, data: bytes | mmap.mmap, rows: int) -> bool:
+        """Whether no quote ran on past its line. Arrow would take what follows for one cell."""
+        body = np.frombuffer(data, np.uint8)[self._start :]
+        lines = 0
+        for start in range(0, len(body), _HEAD_BYTES):
+            block = body[start : start + _HEAD_BYTES + 1]
+            ends = (block == ord("\n")) | (block == ord("\r"))
+            lines += np.count_nonzero(ends[:-1] > ends[1:])
+        last = data[-_HEAD_BYTES:].rstrip().rsplit(b"\n", 1)[-1]
+        return lines + (body[0] not in b"\r\n") == rows and last.count(b'"') % 2 == 0
+
+    def _rows(self, data: bytes | mmap.mmap) -> Iterator[tuple[int, list[str]]]:
+        body = memoryview(data)[self._start :]
+        return checked_rows(body, self._separator, self._file.name, self._header_lines + 1)
+
+    def _read_irregular(self, data: bytes | mmap.mmap, names: Sequence[str]) -> list[Column]:
+        chunks: dict[int, list[pa.Array]] = {self.columns.index(name): [] for name in names}
+        rows, expected = self._rows(data), len(self.columns)
+        while batch := list(itertools.islice(rows, _BATCH_ROWS)):
+            for line, row in batch:
+                if len(row) < expected or (len(row) > expected and width(row) > expected):
+                    raise self._malformed(line, row)
+            for position, column in chunks.items():
+                column.append(trimmed(text_array(row[position] for _, row in batch)))
+        return [pa.chunked_array(column, pa.string()) for column in chunks.values()]
+
+    def _malformed(self, line: int, row: list[str]) -> TidemineError:
+        remedy = (
+            f"Put quotes around a cell that holds {self._separator!r}."
+            if len(row) > len(self.columns)
+            else "Complete the row or remove it."
+        )
+        return TidemineError(
+            f"Line {line:,} of {self._file.name} has {counted(len(row), 'cell')}, but the header "
+            f"has {len(self.columns)}: {_excerpt(self._separator.join(row))}\n{remedy}"
+        )
+
+
+def _head_rows(lines: Sequence[str], separator: str) -> list[tuple[int, list[str]]]:
+    """The rows of the first lines, each with the number of the line on which it ends."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = []
+    try:
+        for row in reader:
+            rows.append((reader.line_num, row))
+    except csv.Error:
+        pass  # the body's reader names the line
+    return rows
+
+
+def _all_missing(columns: Sequence[Column]) -> Mask:
+    if not all(column.null_count for column in columns):
+        return np.zeros(len(columns[0]), np.bool_)
+    return np.logical_and.reduce([truth(pc.is_null(column)) for column in columns])

@@ -1,0 +1,105 @@
+"""A file on disk that may be read more than once."""
+
+import codecs
+import contextlib
+import mmap
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from tidemine.runtime.errors import TidemineError, suggest
+from tidemine.runtime.messages import printable
+
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+
+
+class File:
+    """A path, with a guard against its contents changing between two reads."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self.name = printable(str(path))
+        self._codec = _CODECS.get(self.path.suffix.lower())
+        self.suffix = (Path(self.path.stem) if self._codec else self.path).suffix.lower()
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            beside = (other.name for other in self.path.parent.glob("*"))
+            hint = suggest(self.path.name, beside)
+            raise TidemineError(f"There is no file {self.name}.{hint}") from None
+        except (OSError, ValueError) as error:
+            raise TidemineError(f"Cannot read {self.name}: {printable(str(error))}") from None
+        if stat.S_ISDIR(status.st_mode):
+            raise TidemineError(f"{self.name} is a folder; name a file in it.")
+        self._is_pipe = not stat.S_ISREG(status.st_mode)
+        self._version = (status.st_size, status.st_mtime_ns)
+        self._kept: bytes | None = None
+
+    @contextlib.contextmanager
+    def reading(self, kind: str = "text") -> Iterator[None]:
+        """Turn a library's failure to read the file into a message."""
+        try:
+            status = self.path.stat()
+            if not self._is_pipe and (status.st_size, status.st_mtime_ns) != self._version:
+                raise TidemineError(f"{self.name} has changed since it was loaded; load it again.")
+            yield
+        except FileNotFoundError:
+            raise TidemineError(
+                f"{self.name} is gone, and the columns not yet read are gone with it."
+            ) from None
+        except (OSError, pa.ArrowInvalid) as error:
+            cause = printable(getattr(error, "strerror", None) or str(error))
+            raise TidemineError(f"Cannot read {self.name} as {kind}: {cause}") from None
+
+    def utf8(self, encoding: str) -> bytes | mmap.mmap:
+        """The whole text in UTF-8. It may start with a byte order mark."""
+        with self.reading():
+            if self._kept is not None:
+                return self._kept
+            data = self._bytes()
+        try:
+            if codecs.lookup(encoding).name != "utf-8":
+                data = str(data, encoding).encode()
+            elif not _is_utf8(data):
+                str(data, "utf-8")
+        except UnicodeError as error:
+            line = data[: getattr(error, "start", 0)].count(b"\n") + 1
+            raise self._not_text(line, encoding) from None
+        if b"\0" in data[:4096]:
+            raise self._not_text(1, encoding)
+        if self._is_pipe:
+            self._kept = bytes(data)
+        return data
+
+    def _bytes(self) -> bytes | mmap.mmap:
+        if self._codec:
+            with pa.input_stream(str(self.path), compression=self._codec) as stream:
+                return stream.read()
+        with self.path.open("rb") as handle:
+            if self._is_pipe or not self._version[0]:
+                return handle.read()
+            return mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def _not_text(self, line: int, encoding: str) -> TidemineError:
+        return TidemineError(
+            f"Line {line:,} of {self.name} is not {encoding.upper()} text. Set `encoding` to the "
+            'one it was saved in: on Windows often `encoding="cp1252"` or `encoding="utf-16"`.'
+        )
+
+
+def as_cell(data: bytes | mmap.mmap | memoryview) -> pa.Array:
+    """Bytes as the one cell of a text column, uncopied, so that Arrow's kernels can scan them."""
+    bounds = b"".join(end.to_bytes(8, "little") for end in (0, len(data)))
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), 1, buffers)
+
+
+def _is_utf8(data: bytes | mmap.mmap) -> bool:
+    try:
+        as_cell(data).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -1,0 +1,51 @@
+"""Parquet files, a row group and a column at a time."""
+
+import functools
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tidemine.data.columns import Column, is_text, joined
+from tidemine.data.readers.files import File
+from tidemine.data.readers.table import PIECE_ROWS, Piece, Table, unique_names
+
+
+class ParquetTable(Table):
+    def __init__(self, file: File, needs: Sequence[str]) -> None:
+        with file.reading("Parquet"), pq.ParquetFile(file.path) as reader:
+            self._metadata, schema = reader.metadata, reader.schema_arrow
+        super().__init__(unique_names([name.strip() for name in schema.names], needs))
+        self._file, self.path = file, file.path
+        self._fields = dict(zip(self.columns, schema, strict=True))
+
+    def __len__(self) -> int:
+        return self._metadata.num_rows
+
+    def _read(self, names: Sequence[str]) -> list[Column]:
+        stored = [self._fields[name].name for name in names]
+        with self._file.reading("Parquet"), self._open() as reader:
+            table = reader.read(stored)
+        return [table.column(table.schema.get_all_field_indices(name)[0]) for name in stored]
+
+    def pieces(self, names: Sequence[str]) -> list[Piece]:
+        pieces, groups, first, last = [], [], 0, 0
+        size = min(PIECE_ROWS // 2, len(self) // 4)
+        for group in range(self._metadata.num_row_groups):
+            groups.append(group)
+            last += self._metadata.row_group(group).num_rows
+            if last - first > size or last == len(self) > first:
+                pieces.append(Piece(first, last, functools.partial(self._read_groups, groups)))
+                groups, first = [], last
+        return pieces or super().pieces(names)
+
+    def _read_groups(self, groups: list[int], name: str) -> pa.Array:
+        field = self._fields[name]
+        coded = [field.name] if is_text(field.type) else None
+        with self._file.reading("Parquet"), self._open(coded) as reader:
+            return joined(reader.read_row_groups(groups, [field.name], use_threads=False).column(0))
+
+    def _open(self, coded: list[str] | None = None) -> pq.ParquetFile:
+        return pq.ParquetFile(
+            self.path, metadata=self._metadata, read_dictionary=coded, pre_buffer=False
+        )

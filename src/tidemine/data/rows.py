@@ -1,0 +1,128 @@
+"""A table's rows in coded form, and the baskets that they make."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tidemine.data import coding
+from tidemine.data.coding import Coded
+from tidemine.data.columns import pick
+from tidemine.data.grouping import Groups
+from tidemine.data.readers.table import Table
+from tidemine.data.report import Report
+from tidemine.data.sets import Sets, gather
+from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask
+
+_ROUNDING = 1e-12
+"""A net quantity this small beside its terms is zero: 0.1 + 0.2 - 0.3 leaves nothing."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that say what a row means, as the data spells them."""
+
+    basket: tuple[str, ...] = ()
+    item: str | None = None
+    customer: str | None = None
+    time: str | None = None
+    quantity: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The group, items and quantity of each row of `table`."""
+
+    table: Table
+    groups: Groups
+    items: Coded
+    """An entry for each row, unless `item_offsets` says where each row's entries start."""
+    item_offsets: Int64s | None = None
+    quantities: Floats | None = None
+
+    def take(self, rows: Int64s) -> Self:
+        if self.item_offsets is None:
+            offsets, items = None, self.items.take(rows)
+        else:
+            offsets, codes = gather(self.item_offsets, self.items.codes, rows)
+            items = Coded(codes, self.items.labels)
+        quantities = None if self.quantities is None else self.quantities[rows]
+        return type(self)(self.table.take(rows), self.groups.take(rows), items, offsets, quantities)
+
+    def per_entry(self, values: Array) -> Array:
+        """A value for each row, repeated for each of its entries."""
+        return (
+            values if self.item_offsets is None else np.repeat(values, np.diff(self.item_offsets))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    """The baskets that some rows make."""
+
+    baskets: Sets
+    report: Report
+    bought: Int32s
+    """The code of each entry under the rows' own labels; -1 if missing, returned or netted out."""
+    kept: Mask | None
+    """The groups that are baskets, if returns have emptied any."""
+
+
+def assemble(rows: Rows) -> Assembly:
+    """Gather the rows into baskets, with returns netted and items coded commonest first."""
+    groups = rows.groups if rows.item_offsets is None else rows.groups.expand(rows.item_offsets)
+    bought, labels = rows.items.codes, rows.items.labels
+    counts = rows.items.counts()
+    missing, returns = len(bought) - int(counts.sum()), 0
+    if rows.quantities is not None and np.any(rows.quantities <= 0):
+        returns = int(np.count_nonzero(rows.quantities < 0))
+        bought = _net(groups, rows.items, rows.per_entry(rows.quantities))
+    offsets, codes = groups.collect(bought)
+    if bought is not rows.items.codes or len(codes) < len(bought):
+        counts = coding.count_codes(codes, len(labels))
+
+    # Ranking by rows sorts each basket once. Only repeated rows can call for a second pass.
+    order = np.flatnonzero(counts)
+    order = order[np.argsort(-counts[order], kind="stable")]
+    baskets = Sets(offsets, codes, labels).keep(order)
+    del codes
+    repeated = int(counts.sum()) - len(baskets.codes)
+    if not repeated:
+        vars(baskets)["item_counts"] = counts[order]
+
+    kept = None
+    if bought is not rows.items.codes:
+        netted = np.zeros(groups.count + 1, np.bool_)
+        netted[groups.ids[bought != rows.items.codes]] = True
+        emptied = netted[:-1] & (baskets.lengths == 0)
+        if emptied.any():
+            kept = ~emptied
+            baskets = Sets(baskets.offsets[np.append(kept, True)], baskets.codes, baskets.labels)
+    baskets = baskets.ranked()
+
+    in_place = rows.groups.offsets is not None
+    report = Report(
+        baskets=len(baskets),
+        items=len(baskets.labels),
+        rows=len(rows.table),
+        repeated_rows=repeated,
+        missing_cells=missing,
+        rows_without_basket=0 if in_place else int(np.count_nonzero(rows.groups.ids < 0)),
+        returns=returns,
+        emptied_baskets=groups.count - len(baskets),
+    )
+    return Assembly(baskets, report, bought, kept)
+
+
+def _net(groups: Groups, items: Coded, quantities: Floats) -> Int32s:
+    """The entries' codes, with -1 for returns and for the purchases that they cancel."""
+    affected = np.zeros(groups.count + 1, np.bool_)
+    affected[groups.ids[quantities < 0]] = True
+    entries = np.flatnonzero(affected[groups.ids] & (items.codes >= 0))
+    pairs = groups.ids[entries].astype(np.int64) * len(items.labels) + items.codes[entries]
+    pair = np.unique(pairs, return_inverse=True)[1]
+    net = np.bincount(pair, quantities[entries])
+    cancelled = net <= _ROUNDING * np.bincount(pair, np.abs(quantities[entries]))
+    bought = np.where(quantities > 0, items.codes, np.int32(-1))
+    bought[entries[cancelled[pair]]] = -1
+    return bought
