@@ -197,3 +197,20 @@ def _(call: _Call) -> None:
     size = _I64(512 // call.types[0].dtype.bitwidth)
     block = call.builder.load(call.pointer(0, 1, _WORDS, size), align=1)
     call.builder.store(block, call.pointer(2, 3, _WORDS, size), align=1)
+
+
+def insert_span(source: Int32s, start: Any, length: Any, code: Any, out: Int32s, at: Any) -> None:
+    """Write an ascending run of fewer than SPAN codes with `code` in its place, then anything."""
+    out[at : at + length + 1] = np.sort(np.append(source[start : start + length], code))
+
+
+@_replaces(insert_span, types.none)
+def _(call: _Call) -> None:
+    builder = call.builder
+    run = builder.load(call.pointer(0, 1, _CODES, _I64(SPAN)), align=4)
+    length, code = (call.splat(_CODES, call.integer(i, types.int32)) for i in (2, 3))
+    inside = builder.icmp_signed("<", _CODES(list(range(SPAN))), length)
+    lower = builder.select(inside, call.llvm(f"smin.v{SPAN}i32", _CODES, run, code), code)
+    previous = builder.shuffle_vector(run, _CODES(None), _CODES([SPAN, *range(SPAN - 1)]))
+    merged = call.llvm(f"smax.v{SPAN}i32", _CODES, previous, lower)
+    builder.store(merged, call.pointer(4, 5, _CODES, _I64(SPAN)), align=4)

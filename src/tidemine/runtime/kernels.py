@@ -38,6 +38,11 @@ def inlined(function: F) -> F:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def shared(function: F) -> F:
+    """Compile a large function that only kernels call, and that does much work in each call."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
 def _compile(function: F, **options: bool) -> F:
     # Without Numba's runtime, passing or slicing an array costs no atomic reference count.
     options |= {"_nrt": False, "no_cfunc_wrapper": True, "boundscheck": CHECKED}
