@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tidemine.data.columns import joined
 from tidemine.data.sets import Sets, gather
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int32s, Int64s
@@ -25,7 +26,9 @@ _MOST_PER_CHUNK = 2**31 - 1 - _BLOCK
 
 
 def stored(values: pa.Array | pa.ChunkedArray) -> Column:
-    return lambda rows: values.take(arrays.to_arrow(rows))
+    """A column that is written out already."""
+    whole = joined(values)  # Arrow would join the chunks anew for each take
+    return lambda rows: whole.take(arrays.to_arrow(rows))
 
 
 def numbers(values: Array | Callable[[Int64s], Array]) -> Column:

@@ -34,6 +34,9 @@ class Result(ABC):
     noun: ClassVar[str]
     """What one row is called, such as ``"rule"``."""
 
+    unit: ClassVar[str] = "basket"
+    """What `provenance.baskets` counts."""
+
     detail: ClassVar[tuple[str, ...]] = ()
     """Columns that files and frames hold and that screens leave out."""
 

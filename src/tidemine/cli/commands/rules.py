@@ -1,0 +1,57 @@
+"""``tidemine rules``."""
+
+from typing import Annotated
+
+from tidemine.cli.command import Option, Options, command
+from tidemine.cli.commands.itemsets import SearchOptions
+from tidemine.cli.output import OutputOptions
+from tidemine.cli.sources import SourceOptions
+from tidemine.cli.thresholds import ItemOptions, SizeOptions
+
+
+class RuleOptions(Options):
+    title = "Rules"
+
+    min_confidence: Annotated[
+        str | None, Option("The least confidence, such as 0.5 or 50%.", "SHARE")
+    ] = None
+    max_consequent: Annotated[int | None, Option("The most items on the right.")] = None
+    measures: Annotated[
+        list[str] | None, Option("More columns, such as conviction,leverage.", "NAME", commas=True)
+    ] = None
+
+
+class SideOptions(Options):
+    title = ItemOptions.title
+
+    antecedent: Annotated[list[str] | None, Option("Allow only these on the left.", "ITEM")] = None
+    consequent: Annotated[list[str] | None, Option("Allow only these on the right.", "ITEM")] = None
+    antecedent_contains: Annotated[
+        list[str] | None, Option("Demand these on the left.", "ITEM")
+    ] = None
+    consequent_contains: Annotated[
+        list[str] | None, Option("Demand these on the right.", "ITEM")
+    ] = None
+
+
+@command("Patterns")
+def rules(
+    source: SourceOptions,
+    size: SizeOptions,
+    judging: RuleOptions,
+    items: ItemOptions,
+    sides: SideOptions,
+    search: SearchOptions,
+    output: OutputOptions,
+) -> None:
+    """Find association rules: who buys this also buys that.
+
+    A terminal shows one screen of the rules. A file or a pipe gets them all.
+
+      tidemine rules sales.csv --basket order_id --item product --min-support 1%
+      tidemine rules baskets.csv --layout lines --min-confidence 0.5 -o rules.csv
+    """
+    from tidemine.verbs.rules import rules
+
+    options = size.given() | judging.given() | items.given() | sides.given() | search.given()
+    output.emit(rules(source.open(), **options), rows=size.top)

@@ -1,0 +1,140 @@
+"""The one place that emits an answer: a table on a terminal, CSV in a pipe, or a file."""
+
+import glob
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from tidemine.cli.command import Option, Options
+from tidemine.results import files
+from tidemine.runtime.errors import TidemineError, check_choice
+from tidemine.runtime.messages import counted, log, printable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from tidemine.results.result import Result
+
+R = TypeVar("R", bound="Result")
+
+SCREEN = 20
+"""The rows of a table, unless the user asks for some other number."""
+
+_STREAMS = ("table", "csv", "jsonl")
+
+
+class OutputOptions(Options):
+    title = "Output"
+
+    output: Annotated[
+        str | None, Option("Write every row to a .csv, .parquet or .jsonl file.", "FILE", "-o")
+    ] = None
+    format: Annotated[
+        str | None, Option("table, csv or jsonl. Default: table on a terminal, csv in a pipe.")
+    ] = None
+    having: Annotated[
+        str | None, Option('Keep only the results that pass, such as "lift > 2".', "SQL")
+    ] = None
+    sort: Annotated[
+        list[str] | None,
+        Option(
+            "Sort by these columns: numbers fall, p-values and items rise.", "COLUMN", commas=True
+        ),
+    ] = None
+    descending: Annotated[
+        bool | None, Option("Make all of --sort fall.", opposite="--ascending")
+    ] = None
+    head: Annotated[
+        int | None, Option(f"Only the first N rows. Default: {SCREEN} in a table, or else all.")
+    ] = None
+
+    def check(self, inputs: Sequence[str]) -> None:
+        if self.descending is not None and not self.sort:
+            raise TidemineError(f"`descending={self.descending}` needs `sort`.")
+        if self.head is not None and self.head < 1:
+            raise TidemineError(f"`head` must be 1 or more; got {self.head}.")
+        if self.format is not None:
+            if self.output is not None:
+                raise TidemineError("Leave out `format`: the suffix of `output` sets it.")
+            check_choice("format", self.format, _STREAMS)
+        if self.output is not None:
+            files.format_of(self.output)
+            matches = [path for word in inputs for path in glob.glob(word)]  # noqa: PTH207
+            files.check_target(self.output, [*inputs, *matches])
+
+    @property
+    def is_table(self) -> bool:
+        """Whether the answer goes to a person."""
+        if self.output is not None:
+            return False
+        return self.format == "table" if self.format else sys.stdout.isatty()
+
+    def emit(
+        self,
+        answer: "R | pa.Table",
+        *,
+        rows: int | None = None,
+        best: Callable[[R, int], "Result"] | None = None,
+    ) -> None:
+        """Emit a result or an Arrow table.
+
+        A table on the screen shows `rows` rows unless the user says otherwise: the first ones, or
+        those that ``best(result, rows)`` picks if the user has asked for no order.
+        """
+        from tidemine.results.plain import PlainTable
+        from tidemine.results.result import Result
+
+        result: Any = answer if isinstance(answer, Result) else PlainTable.from_arrow(answer)
+        if self.having is not None:
+            result = result.where(self.having)
+        if self.sort:
+            result = result.sort(self.sort, self.descending)
+        for note in result.provenance.notes:
+            log.info(note)
+        if self.is_table:
+            rows = self.head or rows or SCREEN
+            picks = best is not None and not self.sort and len(result) > rows
+            show(result, best(result, rows) if best and picks else result.head(rows), picks)
+            return
+        if self.head is not None:
+            result = result.head(self.head)
+        if self.output is not None:
+            result.write(self.output)
+            log.info(f"Wrote {counted(len(result), result.noun)} to {printable(self.output)}.")
+        else:
+            sys.stdout.flush()
+            files.format_named(self.format or "csv").write(result, sys.stdout.buffer)
+
+
+def show(result: "Result", part: "Result", picked: bool = False) -> None:
+    """Print `part` of a result as a table, and say what is left out."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from tidemine.results import views
+
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
+    table, hidden = views.as_table(part, console.width)
+    with console.capture() as page:  # printed by Rich, a broken pipe would be an error
+        console.print(Text(views.heading(result), "bold"))
+        if len(part):
+            console.print("", table, "", sep="")
+    sys.stdout.write(_encodable(page.get()))
+    sys.stdout.flush()
+    for note in part.provenance.notes:
+        log.info(note)
+    if hidden:
+        log.info(f"The terminal is too narrow for {', '.join(hidden)}.")
+    if len(part) < len(result):
+        which = f"{len(part):,} highlights" if picked else f"the first {len(part):,}"
+        log.info(
+            f"These are {which} of {counted(len(result), result.noun)}. "
+            "For more, use `head`, `sort`, `output` or a pipe."
+        )
+
+
+def _encodable(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -1,0 +1,92 @@
+"""The SOURCE argument, the options that say how to read it, and the one place that opens it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from tidemine.cli.command import Argument, Option, Options
+from tidemine.runtime.messages import log
+
+if TYPE_CHECKING:
+    from tidemine.data.source import Source
+
+
+class RoleOptions(Options):
+    """What the columns of a table mean."""
+
+    title = "Columns"
+
+    basket: Annotated[
+        list[str] | None,
+        Option(
+            "The column that says which basket a row is in. Repeat it for a key of several.",
+            "COLUMN",
+        ),
+    ] = None
+    item: Annotated[str | None, Option("The column of items.", "COLUMN")] = None
+    customer: Annotated[str | None, Option("The column that says who bought.", "COLUMN")] = None
+    time: Annotated[str | None, Option("The column that says when.", "COLUMN")] = None
+    quantity: Annotated[
+        str | None, Option("The column of quantities; returns cancel purchases.", "COLUMN")
+    ] = None
+
+
+class FileOptions(Options):
+    """What a file's text leaves open. These apply to any table, of baskets or not."""
+
+    title = "Reading"
+
+    encoding: Annotated[str | None, Option("Such as cp1252, if the text is not UTF-8.", "NAME")] = (
+        None
+    )
+    day_first: Annotated[
+        bool | None, Option("Read 01/02/2025 as 1 February.", opposite="--month-first")
+    ] = None
+    decimal: Annotated[str | None, Option("The decimal mark: . or ,", "MARK")] = None
+    sheet: Annotated[str | None, Option("The sheet of a workbook.", "NAME")] = None
+
+
+class LayoutOptions(Options):
+    """How a file holds its baskets."""
+
+    title = "Reading"
+
+    layout: Annotated[
+        str | None,
+        Option("long (a row an item), lines (a line a basket), onehot, records or spmf."),
+    ] = None
+    separator: Annotated[
+        str | None, Option("What stands between the items of one line or cell.", "TEXT")
+    ] = None
+    ignore_case: Annotated[bool, Option("Treat Tea and tea as one item.")] = False
+
+
+class ReadingOptions(Options):
+    """All the keywords of ``transactions``, for a command that names its own sources."""
+
+    roles: RoleOptions
+    layout_options: LayoutOptions
+    file: FileOptions
+
+    def open(self, source: str, where: str | None = None) -> "Source":
+        """The baskets that a SOURCE argument names, narrowed to `where`."""
+        from tidemine.data.loading import transactions
+
+        opened = transactions(source, **self.given())
+        log.info(f"Read {opened.report.summary()}")
+        for note in opened.report.notes:
+            log.warning(note)
+        return opened if where is None else opened.where(where)
+
+
+class SourceOptions(Options):
+    """One source, how to read it, and the slice of it to use."""
+
+    title = "Source"
+
+    source: Annotated[str, Argument("A CSV, TSV, Parquet, xlsx, .dat or .basket file.")]
+    where: Annotated[
+        str | None, Option('Use only the rows that pass, such as "store = 7".', "SQL")
+    ] = None
+    reading: ReadingOptions
+
+    def open(self) -> "Source":
+        return self.reading.open(self.source, self.where)

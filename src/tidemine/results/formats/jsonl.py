@@ -1,0 +1,101 @@
+"""Results as JSON Lines, an object on each line.
+
+JSON has no infinity or NaN, so those are the strings ``"Infinity"``, ``"-Infinity"`` and ``"NaN"``.
+"""
+
+import functools
+import json
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json as arrow_json
+
+from tidemine.data.columns import is_list, is_number, truth
+from tidemine.data.readers.files import File
+from tidemine.results.files import Types
+from tidemine.results.formats import spelling
+from tidemine.results.formats.spelling import concat, literal, respelt, with_values
+from tidemine.results.result import Result
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.messages import printable
+
+_NOT_FINITE = {"inf": '"Infinity"', "-inf": '"-Infinity"', "nan": '"NaN"', "-nan": '"NaN"'}
+
+
+def write(result: Result, stream: BinaryIO) -> None:
+    spelling.write_lines(result, stream, _lines)
+
+
+def _lines(columns: dict[str, pa.Array]) -> pa.Array:
+    parts: list[str | pa.Array] = []
+    for name, column in columns.items():
+        parts += [f"{',' if parts else '{'}{_string(name)}:", _values(column)]
+    return concat(*parts, "}\n")
+
+
+def _values(column: pa.Array) -> pa.Array:
+    if is_list(column.type):
+        text = concat("[", pc.binary_join(with_values(column, _values), literal(",")), "]")
+    elif is_number(column.type) or pa.types.is_boolean(column.type):
+        text = spelling.number_text(column)
+        if (
+            pa.types.is_floating(column.type)
+            and truth(odd := pc.invert(pc.is_finite(column))).any()
+        ):
+            odd = pc.and_kleene(odd, column.is_valid())
+            text = pc.replace_with_mask(
+                text, odd, respelt(text.filter(odd), _NOT_FINITE.__getitem__)
+            )
+    elif pa.types.is_duration(column.type):
+        text = concat('"', spelling.duration_text(column), '"')
+    else:
+        text = respelt(column.cast(pa.string()), _string)
+    return pc.coalesce(text, literal("null"))
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def _string(text: str) -> str:
+    """Accents stay as they are, unless the text also holds what could drive a terminal."""
+    return json.dumps(text, ensure_ascii=printable(text) != text)
+
+
+def read(file: File, types: Types) -> pa.Table:
+    """The rows; no columns either if there are none."""
+    data = bytes(file.utf8("utf-8")).strip()
+    if not data:
+        return pa.Table.from_arrays([], [])
+    for word in set(_NOT_FINITE.values()):  # Arrow reads these words only when they are bare
+        data = data.replace(f'":{word}'.encode(), f'":{word[1:-1]}'.encode())
+    try:
+        first = dict(json.loads(data[: data.find(b"\n") + 1 or None]))
+    except (TypeError, ValueError):
+        raise TidemineError(f"The first line of {file.name} is not a JSON object.") from None
+    with file.reading("JSON Lines"):
+        try:
+            table = _parse(data, first, pa.int64())
+        except pa.ArrowInvalid:
+            table = _parse(data, first, pa.uint64())
+    order = [*first, *(name for name in table.column_names if name not in first)]
+    return spelling.with_durations(table.select(order))
+
+
+def _parse(data: bytes, first: dict[str, Any], whole: pa.DataType) -> pa.Table:
+    """Left to itself, Arrow would read some names as dates, and huge ids as floats."""
+
+    def label_type(value: Any, nested: bool) -> pa.DataType | None:
+        if isinstance(value, list):
+            inner = label_type(value[0], nested=True) if value else None
+            return inner and pa.list_(inner)
+        return (
+            pa.string()
+            if isinstance(value, str)
+            else whole
+            if nested and type(value) is int
+            else None
+        )
+
+    types = {name: label_type(value, nested=False) for name, value in first.items()}
+    schema = pa.schema([(name, kind) for name, kind in types.items() if kind is not None])
+    options = arrow_json.ParseOptions(explicit_schema=schema)
+    return arrow_json.read_json(pa.BufferReader(data), parse_options=options)
