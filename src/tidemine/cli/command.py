@@ -56,7 +56,7 @@ class Options:
 
     def given(self) -> dict[str, Any]:
         """The options that the user set, as keywords. The others keep the library's defaults."""
-        keywords = {}
+        keywords: dict[str, Any] = {}
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             value = getattr(self, field.name)
             if isinstance(value, Options):

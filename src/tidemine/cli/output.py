@@ -94,7 +94,14 @@ class OutputOptions(Options):
         if self.is_table:
             rows = self.head or rows or SCREEN
             picks = best is not None and not self.sort and len(result) > rows
-            show(result, best(result, rows) if best and picks else result.head(rows), picks)
+            part = best(result, rows) if best and picks else result.head(rows)
+            show(result, part)
+            if len(part) < len(result):
+                which = counted(len(part), "highlight") if picks else f"the first {len(part):,}"
+                log.info(
+                    f"Showing {which} of {counted(len(result), result.noun)}. "
+                    "For more, use `head`, `sort`, `output` or a pipe."
+                )
             return
         if self.head is not None:
             result = result.head(self.head)
@@ -106,8 +113,8 @@ class OutputOptions(Options):
             files.format_named(self.format or "csv").write(result, sys.stdout.buffer)
 
 
-def show(result: "Result", part: "Result", picked: bool = False) -> None:
-    """Print `part` of a result as a table, and say what is left out."""
+def show(result: "Result", part: "Result") -> None:
+    """Print `part` of a result as a table, under a heading that describes the whole."""
     from rich.console import Console
     from rich.text import Text
 
@@ -127,12 +134,6 @@ def show(result: "Result", part: "Result", picked: bool = False) -> None:
         log.info(note)
     if hidden:
         log.info(f"The terminal is too narrow for {', '.join(hidden)}.")
-    if len(part) < len(result):
-        which = f"{len(part):,} highlights" if picked else f"the first {len(part):,}"
-        log.info(
-            f"These are {which} of {counted(len(result), result.noun)}. "
-            "For more, use `head`, `sort`, `output` or a pipe."
-        )
 
 
 def _encodable(text: str) -> str:

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import pkgutil
+import re
 import shutil
 import textwrap
 from collections.abc import Callable, Sequence
@@ -137,7 +138,8 @@ def _add(add: Callable[..., object], parameter: Parameter) -> None:
     declared, name = parameter.declared, parameter.name
     text = declared.help.replace("%", "%%")
     if not parameter.required and parameter.default is not None and parameter.kind is not bool:
-        text += f" Default: {parameter.default}.".replace("%", "%%")
+        shown = f"{parameter.default:,}" if parameter.kind is int else parameter.default
+        text += f" Default: {shown}.".replace("%", "%%")
     value = {"type": _converter(parameter), "metavar": _metavar(parameter), "help": text}
     if isinstance(declared, Argument):
         optional, needed = ("*", "+") if parameter.repeats else ("?", None)
@@ -162,12 +164,17 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
+def _is_grouped(parameter: Parameter, word: str) -> bool:
+    """Whether this is a whole number written as messages write them, such as 25,000."""
+    return parameter.kind is int and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", word) is not None
+
+
 def _converter(parameter: Parameter) -> Callable[[str], Any]:
     def convert(word: str) -> Any:
         if word is argparse.SUPPRESS:  # an optional argument that was left out
             return word
         try:
-            return parameter.kind(word)
+            return parameter.kind(word.replace(",", "") if _is_grouped(parameter, word) else word)
         except ValueError:
             wanted = "a whole number" if parameter.kind is int else "a number"
             raise argparse.ArgumentTypeError(f"needs {wanted}; got {word!r}") from None

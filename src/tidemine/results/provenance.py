@@ -41,4 +41,5 @@ class Provenance:
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """The inverse of `to_dict`. What a later release has added is passed over."""
         known = {part.name: stored[part.name] for part in fields(cls) if part.name in stored}
-        return cls(**known | {"notes": tuple(stored.get("notes", ()))})
+        known["notes"] = tuple(stored.get("notes", ()))
+        return cls(**known)

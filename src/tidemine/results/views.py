@@ -132,7 +132,7 @@ def _footer(result: Result, rows: int) -> list[str]:
 
 
 def _columns(result: Result) -> list[_Column]:
-    columns = []
+    columns: list[_Column] = []
     for name in result.columns:
         if name in result.detail:
             continue

@@ -130,4 +130,4 @@ def _plant(random: "np.random.Generator", bought: Mask, times: Int64s, buyers: I
 
     for customer, names in catalogue.HABITS.items():
         rows = np.flatnonzero((buyers == customer) & (random.random(len(bought)) < 0.9))
-        bought[np.ix_(rows, [_CODE[name] for name in names])] = True
+        bought[rows[:, None], [_CODE[name] for name in names]] = True
