@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tidemine.data import coding
 from tidemine.data.columns import filled
-from tidemine.data.grouping import Grouper
+from tidemine.data.grouping import Grouper, Groups
 from tidemine.data.readers.files import File
 from tidemine.data.readers.lines import read_lines, read_spmf
 from tidemine.data.readers.lists import code_lists

@@ -1,12 +1,13 @@
 """A table's rows in coded form, and the baskets that they make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
+from tidemine.data.columns import pick
 from tidemine.data.grouping import Groups
 from tidemine.data.readers.table import Table
 from tidemine.data.report import Report

@@ -15,6 +15,7 @@ from tidemine.data.readers.delimited import SEPARATORS, checked_rows, head_lines
 from tidemine.data.readers.files import File, as_cell
 from tidemine.data.readers.header import width
 from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
+from tidemine.runtime.errors import TidemineError
 
 SPACED = (".dat",)
 """Suffixes of files whose items stand between spaces."""

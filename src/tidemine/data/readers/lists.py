@@ -1,6 +1,7 @@
 """Baskets in Python lists."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
+from tidemine.data.columns import as_labels, joined
 from tidemine.data.readers.frames import arrow_column
 from tidemine.runtime.arrays import Int64s, offsets_of
 from tidemine.runtime.errors import TidemineError
