@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tidemine.data import coding_kernels
 from tidemine.data.columns import Column, as_labels, filled, joined, pick, plain

@@ -102,6 +102,13 @@ def as_labels(values: pa.Array) -> pa.Array:
     return values
 
 
+def split(text: Column, separator: str) -> Column:
+    """Lists of the parts of each text. A space stands for any run of white space."""
+    if separator == " ":
+        return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+    return pc.split_pattern(text, separator)
+
+
 def list_parts(lists: Column) -> tuple[Int64s, Column]:
     """The length of each list, 0 if it is null, and all their values back to back."""
     return filled(pc.list_value_length(lists), 0, np.int64), pc.list_flatten(lists)

@@ -23,6 +23,9 @@ class Groups:
     nothing is kept or moved row by row. Otherwise it is None.
     """
 
+    partly_keyed = 0
+    """The rows that lack some of a composite key."""
+
     def __init__(self, count: int, offsets: Int64s | None, ids: Int32s | None = None) -> None:
         self.count, self.offsets = count, offsets
         if ids is not None:
@@ -125,8 +128,6 @@ class Grouper:
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._runs: dict[int, tuple[Int64s | range, list[pa.Array]]] = {}
-        self.partly_missing = 0
-        """The rows that lack some of a composite key."""
 
     def add(self, piece: Piece) -> None:
         keys = [piece.read(name) for name in self._names]
@@ -165,10 +166,11 @@ class Grouper:
             return Groups.from_ids(keys[0].codes, len(keys[0].labels), runs)
         missing = np.sum([key.codes < 0 for key in keys], axis=0)
         partly = (missing > 0) & (missing < len(keys))
-        self.partly_missing = int((partly if runs is None else np.diff(runs)[partly]).sum())
         whole = keys[0]
         for key in keys[1:]:
             pairs = (whole.codes + np.int64(1)) * (len(key.labels) + 1) + key.codes
             whole = coding.code(arrays.to_arrow(pairs))
         whole.codes[missing == len(keys)] = -1
-        return Groups.from_ids(whole.codes, len(whole.labels), runs)
+        groups = Groups.from_ids(whole.codes, len(whole.labels), runs)
+        groups.partly_keyed = int((partly if runs is None else np.diff(runs)[partly]).sum())
+        return groups

@@ -2,42 +2,33 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tidemine.data import coding
-from tidemine.data.columns import filled
-from tidemine.data.grouping import Grouper, Groups
+from tidemine.data import checks, layouts
+from tidemine.data.coding import Coded
+from tidemine.data.columns import filled, is_list, is_text
+from tidemine.data.readers import lines, lists, opening
+from tidemine.data.readers.cells import Cells
+from tidemine.data.readers.delimited import head_lines
 from tidemine.data.readers.files import File
-from tidemine.data.readers.lines import read_lines, read_spmf
-from tidemine.data.readers.lists import code_lists
-from tidemine.data.readers.opening import open_table
+from tidemine.data.readers.frames import is_frame
 from tidemine.data.readers.options import Reading
-from tidemine.data.rows import Roles, Rows
-from tidemine.data.transactions import Transactions, long_rows
+from tidemine.data.readers.preview import LINES_SHOWN, LayoutNeeded
+from tidemine.data.readers.table import Table
+from tidemine.data.rows import LONG, Roles, Rows, long_rows
+from tidemine.data.transactions import Transactions
 from tidemine.runtime.arrays import to_arrow
-from tidemine.runtime.errors import TidemineError
-from tidemine.runtime.threads import parallel
+from tidemine.runtime.errors import TidemineError, check_choice
+from tidemine.runtime.messages import counted, log
+
+__all__ = ["LAYOUTS", "LayoutNeeded", "transactions"]
 
 LAYOUTS = ("long", "lines", "onehot", "records", "spmf")
-
-
-class LayoutNeeded(TidemineError):
-    """Nothing says how a table holds its baskets.
-
-    `choices` pairs a description of each layout with the options that select it.
-    """
-
-    def __init__(self, path: Any, lines: Sequence[str]) -> None:
-        self.path, self.lines = path, tuple(lines)
-        self.choices: tuple[tuple[str, dict[str, str]], ...] = (
-            ("a row for each item of a basket", {"basket": "COLUMN", "item": "COLUMN"}),
-            ("a basket on each line, with no header", {"layout": "lines"}),
-        )
-        self.preamble = f"Say how {path} holds its baskets. It starts:\n" + "\n".join(lines)
-        super().__init__(self.preamble)
 
 
 def transactions(
@@ -56,33 +47,220 @@ def transactions(
     decimal: str | None = None,
     sheet: str | int | None = None,
 ) -> Transactions:
-    """Read baskets from a file, a frame or lists."""
+    """Read baskets from a file, a data frame or a list of lists.
+
+    Args:
+        data: A path (CSV or other delimited text, perhaps compressed; Parquet; a spreadsheet), a
+            pandas, Polars or Arrow table, a list of baskets, or a one-hot matrix.
+        basket: The column, or columns, that tell baskets apart. Without it, `customer` and `time`
+            do so together.
+        item: The column of items. It may hold lists.
+        customer: The column that says whose basket it is.
+        time: A column of dates, timestamps or numbers.
+        quantity: A column of amounts. An item counts if its net amount in the basket is above 0.
+        layout: "long" (a row for each item; implied by `item`), "lines" (a basket on each line),
+            "onehot" (a column for each item), "records" (``column=value`` items) or "spmf".
+        separator: What stands between the items in one line, cell or string.
+        ignore_case: Put items in lower case, so that Tea and TEA are one.
+        encoding: That of a text file.
+        day_first: Whether 01/02/2024 is the first of February. Needed only if no date decides it.
+        decimal: "." or ",". Needed only if no number in the column decides it.
+        sheet: The name of a spreadsheet's sheet, or its position from 0.
+    """
+    keys = tuple(basket) if isinstance(basket, list | tuple) else (basket,)
+    named = Roles(tuple(key for key in keys if key is not None), item, customer, time, quantity)
     if isinstance(data, Transactions):
+        _check_unchanged(data, named, ignore_case)
         return data
+    if layout is not None:
+        check_choice("layout", layout, LAYOUTS)
+    if separator is not None and not (isinstance(separator, str) and separator):
+        raise TidemineError(f'`separator` must be text, such as ","; got {separator!r}.')
     if isinstance(data, str | os.PathLike):
         data = File(data)
-    if item is None:
-        if not isinstance(data, File):
-            return Transactions(long_rows(*code_lists(data, separator)), Roles(("basket",), "item"))
-        if layout == "spmf":
-            offsets, items, who, when = read_spmf(data, encoding)
-            extra = {"customer": to_arrow(who), "time": to_arrow(when)}
-            rows = long_rows(offsets, items, extra, data.path)
-            return Transactions(rows, Roles(("basket",), "item", "customer", "time"))
-        if layout != "lines" and data.suffix not in (".dat", ".basket"):
-            raise LayoutNeeded(data.path, [])
-        rows = long_rows(*read_lines(data, encoding, separator), path=data.path)
-        return Transactions(rows, Roles(("basket",), "item"))
-    keys = [basket] if isinstance(basket, str) else list(basket or (customer, time))
-    needs = [name for name in (*keys, item, customer, time, quantity) if name]
-    table = open_table(data, needs, Reading(encoding, day_first, decimal, sheet))
-    roles = Roles(
-        tuple(map(table.resolve, keys)),
-        *(name and table.resolve(name) for name in (item, customer, time, quantity)),
+    separator = "\t" if separator == r"\t" else separator  # as it arrives from a shell
+    reading = Reading(encoding, day_first, decimal, sheet)
+    request = _Request(named, layout, separator, reading, ignore_case)
+    rows, roles = request.read(data)
+    loaded = Transactions(rows, roles)
+    notes = (*request.notes, *checks.notes(loaded))
+    loaded.report = replace(loaded.report, notes=notes)
+    log.info("Read %s", loaded.report.summary())
+    for note in notes:
+        log.warning("%s", note)
+    return loaded
+
+
+def _check_unchanged(loaded: Transactions, named: Roles, ignore_case: bool) -> None:
+    """Options that would be ignored are refused; those that repeat the first reading are not."""
+    differing = [
+        option
+        for option, value in vars(named).items()
+        if value and str(value).lower() != str(getattr(loaded.roles, option)).lower()
+    ]
+    labels = loaded.baskets.labels
+    if ignore_case and is_text(labels.type) and not labels.equals(pc.utf8_lower(labels)):
+        differing.append("ignore_case")
+    if differing:
+        raise TidemineError(
+            f"These baskets are loaded already, so `{differing[0]}` cannot change them. Pass the "
+            "file again, or their to_arrow()."
+        )
+
+
+class _Request:
+    """One call's options, and the reading that they ask for."""
+
+    def __init__(
+        self,
+        named: Roles,
+        layout: str | None,
+        separator: str | None,
+        reading: Reading,
+        ignore_case: bool,
+    ) -> None:
+        self.named, self.layout, self.separator = named, layout, separator
+        self.reading, self.ignore_case = reading, ignore_case
+        self.notes: list[str] = []
+
+    def read(self, data: Any) -> tuple[Rows, Roles]:
+        if isinstance(data, File) and opening.is_text(data):
+            if self.layout == "spmf" or (self._is_silent() and data.suffix == ".spmf"):
+                return self._spmf(data)
+            if self.layout == "lines" or (self._is_silent() and data.suffix in lines.SUFFIXES):
+                self._refuse_columns("Basket lines have no columns")
+                return self._runs(
+                    *lines.read_lines(data, self.reading.encoding, self.separator), data
+                )
+            if self._is_silent():
+                head = head_lines(data.utf8(self.reading.encoding))
+                if not (shown := [line for line in head if line.strip()]):
+                    raise TidemineError(f"{data.name} is empty.")
+                raise LayoutNeeded(data.path, shown)
+        if self.layout == "spmf":
+            raise TidemineError('`layout="spmf"` is for text files.')
+        if isinstance(data, File) and self.layout == "lines" and opening.is_spreadsheet(data):
+            self._refuse_columns("Basket lines have no columns")
+            cells = opening.sheet_cells(data, self.reading)
+            return self._runs(*lines.without_blanks(*lists.code_lists(cells, None)), data)
+        if isinstance(data, File | Table) or is_frame(data):
+            return self._table(data)
+        self._refuse_columns("Lists and arrays have no columns")
+        if self.layout in ("long", "records"):
+            raise TidemineError(f'`layout="{self.layout}"` needs a file or a data frame.')
+        if lists.is_matrix(data, self.layout):
+            return self._runs(*lists.code_matrix(data))
+        return self._runs(*lists.code_lists(data, self.separator))
+
+    def _is_silent(self) -> bool:
+        return self.layout is None and not self.named.columns
+
+    def _refuse_columns(self, reason: str, options: Sequence[str] | None = None) -> None:
+        for option in options or vars(self.named):
+            if getattr(self.named, option) not in (None, ()):
+                raise TidemineError(f"{reason}, so `{option}` does not apply.")
+
+    def _cased(self, items: Coded) -> Coded:
+        if self.ignore_case and is_text(items.labels.type):
+            return items.relabel(pc.utf8_lower(items.labels))
+        return items
+
+    def _runs(self, offsets: Any, items: Coded, file: File | None = None) -> tuple[Rows, Roles]:
+        return long_rows(offsets, self._cased(items), path=file and file.path), LONG
+
+    def _spmf(self, file: File) -> tuple[Rows, Roles]:
+        roles = replace(LONG, customer="customer", time="time")
+        differing = [o for o, value in vars(self.named).items() if value != getattr(roles, o)]
+        self._refuse_columns("An SPMF file has no columns", differing or ["quantity"])
+        offsets, items, customers, steps = lines.read_spmf(file, self.reading.encoding)
+        extra = {"customer": to_arrow(customers), "time": to_arrow(steps)}
+        return long_rows(offsets, self._cased(items), extra, file.path), roles
+
+    def _table(self, data: Any) -> tuple[Rows, Roles]:
+        layout, named = self.layout, self.named
+        if layout not in (None, "long"):
+            self._refuse_columns(
+                f'`layout="{layout}"` has items in every column', ("item", "quantity")
+            )
+        every_column = layout not in (None, "long")
+        table = opening.open_table(data, named.columns, self.reading, every_column)
+        roles = _resolved(named, table)
+        if self._is_silent():
+            layout, roles = _evident_layout(table, self.separator)
+        elif layout in (None, "long") and roles.item is None:
+            raise TidemineError(
+                "Name the column that holds the items with `item`, or set `layout`. "
+                + table.listing()
+            )
+        table = _with_roles(table, roles)
+        groups = layouts.group_rows(table, roles)
+        if groups.partly_keyed:
+            self.notes.append(
+                f"Part of the basket key is missing in {counted(groups.partly_keyed, 'row')}. They "
+                "are kept, and grouped by the rest of the key."
+            )
+        if roles.item is not None:
+            offsets, items = layouts.item_column(table, roles, self.separator)
+        elif layout == "onehot":
+            offsets, items = layouts.one_hot(table, layouts.item_names(table, roles))
+        else:
+            offsets, items = layouts.spread(
+                table, layouts.item_names(table, roles), layout == "records"
+            )
+        if layout == "lines" and not roles.columns:
+            return self._runs(
+                *lines.without_blanks(offsets, items), data if isinstance(data, File) else None
+            )
+        return Rows(
+            table, groups, self._cased(items), offsets, self._quantities(table, roles)
+        ), roles
+
+    def _quantities(self, table: Table, roles: Roles) -> Any:
+        if roles.quantity is None:
+            return None
+        numbers = table.column(roles.quantity).cast(pa.float64(), safe=False)
+        quantities = filled(numbers, np.nan, np.float64)
+        if missing := int(np.count_nonzero(np.isnan(quantities))):
+            self.notes.append(
+                f"{roles.quantity!r} is missing in {counted(missing, 'row')}; each counts as 1."
+            )
+            return np.where(np.isnan(quantities), 1.0, quantities)
+        return quantities
+
+
+def _resolved(named: Roles, table: Table) -> Roles:
+    """The roles in the table's own spelling, with the key that `customer` and `time` make."""
+    singles = (named.item, named.customer, named.time, named.quantity)
+    item, customer, time, quantity = (None if n is None else table.resolve(n) for n in singles)
+    basket = tuple(dict.fromkeys(map(table.resolve, named.basket)))
+    if not basket and customer is not None and time is not None:
+        basket = (customer, time)
+    if item in basket:
+        raise TidemineError(f"Column {item!r} cannot be both the `item` and the `basket`.")
+    return Roles(basket, item, customer, time, quantity)
+
+
+def _evident_layout(table: Table, separator: str | None) -> tuple[str, Roles]:
+    """The layout of a table whose types allow only one."""
+    names = layouts.item_names(table, Roles())
+    kinds = [table.stored_type(name) for name in names]
+    if len(names) == 1 and (is_list(kinds[0]) or separator is not None):
+        return "long", Roles(item=names[0])
+    if all(kind == pa.bool_() for kind in kinds):
+        return "onehot", Roles()
+    raise LayoutNeeded(table.path, table.preview(LINES_SHOWN))
+
+
+def _with_roles(table: Table, roles: Roles) -> Table:
+    """The table with the columns that have a role typed as the role demands."""
+    readers = {}
+    if table.is_text:
+        readers = dict.fromkeys(filter(None, (*roles.basket, roles.customer)), Cells.ids)
+    readers |= {roles.time: Cells.times, roles.quantity: Cells.quantities}
+    return table.retyped(
+        {
+            name: lambda name=name, read=read: read(Cells(table, name))
+            for name, read in readers.items()
+            if name is not None
+        }
     )
-    pieces = table.pieces([*roles.basket, roles.item])
-    grouper = Grouper(roles.basket)
-    parallel(grouper.add, pieces)
-    amounts = quantity and filled(table.column(quantity), 1, np.float64)
-    items = coding.code_pieces(pieces, roles.item)
-    return Transactions(Rows(table, grouper.finish(len(table)), items, None, amounts), roles)

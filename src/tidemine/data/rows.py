@@ -1,18 +1,19 @@
 """A table's rows in coded form, and the baskets that they make."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
-from tidemine.data.columns import pick
+from tidemine.data.columns import Column, pick, plain
 from tidemine.data.grouping import Groups
-from tidemine.data.readers.table import Table
+from tidemine.data.readers.table import MemoryTable, Table
 from tidemine.data.report import Report
 from tidemine.data.sets import Sets, gather
-from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask
+from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask, offsets_of, to_arrow
 
 _ROUNDING = 1e-12
 """A net quantity this small beside its terms is zero: 0.1 + 0.2 - 0.3 leaves nothing."""
@@ -27,6 +28,16 @@ class Roles:
     customer: str | None = None
     time: str | None = None
     quantity: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        """All that are named."""
+        names = (*self.basket, self.item, self.customer, self.time, self.quantity)
+        return [name for name in names if name is not None]
+
+
+LONG = Roles(("basket",), "item")
+"""The roles in the table that `long_rows` makes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +65,24 @@ class Rows:
         return (
             values if self.item_offsets is None else np.repeat(values, np.diff(self.item_offsets))
         )
+
+
+def long_rows(
+    offsets: Int64s, items: Coded, extra: dict[str, Column] | None = None, path: Path | None = None
+) -> Rows:
+    """Runs of items as a table of `basket` and `item`, with any `extra` value for each basket.
+
+    An empty basket gets a row with no item, so that it still counts.
+    """
+    lengths = np.diff(offsets)
+    if not lengths.all():
+        items = Coded(np.insert(items.codes, offsets[:-1][lengths == 0], -1), items.labels)
+        offsets = offsets_of(np.maximum(lengths, 1))
+    groups = Groups.from_offsets(offsets)
+    columns = {"basket": lambda: to_arrow(groups.ids + np.int64(1)), "item": items.decode}
+    for name, column in (extra or {}).items():
+        columns[name] = lambda column=column: pick(plain(column), groups.ids)
+    return Rows(MemoryTable(columns, len(items.codes), path), groups, items)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,16 +11,16 @@ import pyarrow as pa
 
 from tidemine.data import coding, conditions
 from tidemine.data.coding import Coded
-from tidemine.data.columns import Column, filled, joined, pick, plain, truth
+from tidemine.data.columns import Column, filled, joined, pick, truth
 from tidemine.data.grouping import Groups
 from tidemine.data.labels import match
-from tidemine.data.readers.frames import arrow_column
-from tidemine.data.readers.table import MemoryTable, Table
+from tidemine.data.readers.table import Table
+from tidemine.data.readers.values import arrow_column
 from tidemine.data.report import Report
-from tidemine.data.rows import Roles, Rows, assemble
+from tidemine.data.rows import Roles, Rows, assemble, long_rows
 from tidemine.data.sets import Sets, gather
 from tidemine.data.source import Source
-from tidemine.runtime.arrays import Array, Int32s, Int64s, offsets_of, to_arrow
+from tidemine.runtime.arrays import Array, Int32s, Int64s, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted, printable
 
@@ -77,7 +77,7 @@ class Transactions(Source):
     def where(self, condition: str) -> Self:
         """The rows that pass one SQL expression. The baskets are those with a row left."""
         names = conditions.mentioned(condition, self.columns)
-        columns = dict(zip(names, self.table.typed(names), strict=True))
+        columns = dict(zip(names, self._typed(names), strict=True))
         passing = conditions.mask(condition, self.columns, columns.__getitem__, len(self.table))
         narrowed = conditions.both(self.condition, condition)
         return self._narrowed(np.flatnonzero(passing), narrowed)
@@ -149,7 +149,7 @@ class Transactions(Source):
         keys = [pick(column, rows) for column in self._typed(self.roles.basket)]
         return pa.Table.from_arrays(keys, names=list(self.roles.basket))
 
-    def _extreme(self, function: np.ufunc, values: Array, present: Array) -> Array:
+    def extreme(self, function: np.ufunc, values: Array, present: Array) -> Array:
         """The least or greatest of each basket's values that are present."""
         limits = np.finfo(values.dtype) if values.dtype.kind == "f" else np.iinfo(values.dtype)
         neutral = limits.max if function is np.minimum else limits.min
@@ -157,7 +157,8 @@ class Transactions(Source):
         return self._rows.groups.reduce(function, values, neutral)[self._groups_of_baskets]
 
     @cached_property
-    def _row_customers(self) -> Coded | None:
+    def row_customers(self) -> Coded | None:
+        """Each row's own customer, under `customer_labels`."""
         if self.roles.customer is None:
             return None
         coded = coding.code(self.table.raw(self.roles.customer), self.roles.customer)
@@ -168,14 +169,14 @@ class Transactions(Source):
     @cached_property
     def customers(self) -> Int32s | None:
         """Each basket's customer as a code into `customer_labels`, or -1 if it has none."""
-        if (rows := self._row_customers) is None:
+        if (rows := self.row_customers) is None:
             return None
-        first = self._extreme(np.minimum, rows.codes, rows.codes >= 0)
+        first = self.extreme(np.minimum, rows.codes, rows.codes >= 0)
         return np.where(first < len(rows.labels), first, np.int32(-1))
 
     @property
     def customer_labels(self) -> pa.Array | None:
-        return None if self._row_customers is None else self._row_customers.labels
+        return None if self.row_customers is None else self.row_customers.labels
 
     @cached_property
     def times(self) -> pa.Array | None:
@@ -184,7 +185,7 @@ class Transactions(Source):
             return None
         column = self.column(self.roles.time)
         values, present = ticks(column), truth(column.is_valid())
-        earliest = np.append(self._extreme(np.minimum, values, present), 0)
+        earliest = np.append(self.extreme(np.minimum, values, present), 0)
         rows = np.flatnonzero(present & (values == earliest[self.basket_of_row]))
         row_of_basket = np.full(len(self) + 1, -1)
         row_of_basket[self.basket_of_row[rows]] = rows
@@ -192,9 +193,9 @@ class Transactions(Source):
 
     def events(self) -> Events:
         """The purchases one by one, for mining sequences. Needs `customer` and `time`."""
-        if self._row_customers is None or self.customers is None or self.roles.time is None:
+        if self.row_customers is None or self.customers is None or self.roles.time is None:
             raise TidemineError("Name the `customer` and `time` columns when loading the data.")
-        customers, baskets = self._row_customers.codes, self.basket_of_row
+        customers, baskets = self.row_customers.codes, self.basket_of_row
         if np.any(customers < 0):
             customers = np.where(
                 customers < 0, coding.translate(baskets, self.customers), customers
@@ -217,21 +218,3 @@ def ticks(times: pa.Array) -> Array:
     elif not pa.types.is_integer(kind):
         return filled(times.cast(pa.float64()), 0, np.float64)
     return filled(times, 0, np.int64)
-
-
-def long_rows(
-    offsets: Int64s, items: Coded, extra: dict[str, Column] | None = None, path: Path | None = None
-) -> Rows:
-    """Runs of items as a table of `basket` and `item`, with any `extra` value for each basket.
-
-    An empty basket gets a row with no item, so that it still counts.
-    """
-    lengths = np.diff(offsets)
-    if not lengths.all():
-        items = Coded(np.insert(items.codes, offsets[:-1][lengths == 0], -1), items.labels)
-        offsets = offsets_of(np.maximum(lengths, 1))
-    groups = Groups.from_offsets(offsets)
-    columns = {"basket": lambda: to_arrow(groups.ids + np.int64(1)), "item": items.decode}
-    for name, column in (extra or {}).items():
-        columns[name] = lambda column=column: pick(plain(column), groups.ids)
-    return Rows(MemoryTable(columns, len(items.codes), path), groups, items)

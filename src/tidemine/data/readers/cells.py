@@ -1,27 +1,147 @@
-"""Giving a type to a column of text."""
+"""Giving a type to a column: by what its text spells, or by the role that it was named for."""
 
+import contextlib
 from collections.abc import Callable
-from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tidemine.data.columns import Column
-from tidemine.data.readers.options import Reading
+from tidemine.data import coding
+from tidemine.data.columns import Column, blanked, filled, is_number, is_text, joined, pick, truth
+from tidemine.data.readers import spelling
+from tidemine.data.readers.spelling import Ambiguous, Unfit, matches
+from tidemine.data.readers.table import Table
+from tidemine.runtime.arrays import Mask, to_arrow
+from tidemine.runtime.errors import TidemineError
+
+_YES, _NO = r"1|1[.,]0+|true|t|yes|y|x", r"0|0[.,]0+|false|f|no|n|\?"
+_SAMPLE = 64
 
 
-class Origin(NamedTuple):
-    name: str
-    reading: Reading
-    place: Callable[[int], str]
+class Cells:
+    """One column of a table, to be read as a type."""
 
+    def __init__(self, table: Table, name: str, column: Column | None = None) -> None:
+        self._table, self._name, self._reading = table, name, table.reading
+        self._column = table.raw(name) if column is None else column
 
-def typed(text: Column, origin: Origin) -> Column:
-    if pc.any(pc.match_substring_regex(text, r"^0\d+$")).as_py():
-        return text
-    for kind in (pa.int64(), pa.float64(), pa.date32(), pa.timestamp("us")):
+    def typed(self) -> Column:
+        """Numbers, dates, times or truth values if all of the text spells them, and else text."""
+        return self._first_fit(self._plain_numbers, self._dates, spelling.parse_clock, _truths)
+
+    def ids(self) -> Column:
+        """Like `typed`, but never so that two ids become one: 1.10 is not 1.1."""
+        return self._first_fit(_whole_numbers, self._dates, spelling.parse_clock)
+
+    def quantities(self) -> Column:
+        """Numbers."""
+        column = self._column
+        if is_text(column.type):
+            column = self._demand("a number, which `quantity` needs", self._ledger_numbers)
+        elif not (is_number(column.type) or column.type in (pa.bool_(), pa.null())):
+            raise TidemineError(
+                f"`quantity` needs numbers, but {self._name!r} holds {column.type}."
+            )
+        return column
+
+    def times(self) -> Column:
+        """Dates, timestamps or numbers."""
+        column, kind = self._column, self._column.type
+        if is_text(kind):
+            wanted = "a date or a number like the others, which `time` needs"
+            return self._demand(wanted, self._compact_dates, self._dates, self._numbers)
+        if pa.types.is_floating(kind):
+            return blanked(column, pc.invert(pc.is_nan(column)))
+        if pa.types.is_null(kind):
+            return column.cast(pa.int64())
+        if is_number(kind) or pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+            return column
+        raise TidemineError(f"`time` needs dates or numbers, but {self._name!r} holds {kind}.")
+
+    def flags(self) -> Mask:
+        """Where a column of a one-hot table says yes."""
+        column = self._column
+        wanted = (
+            "0, 1, true or false, which a one-hot table needs. Name an id column with `basket`, "
+            "and turn counts into 0 and 1"
+        )
+        if is_number(column.type):
+            numbers = filled(column.cast(pa.float64(), safe=False), 0, np.float64)
+            if len(odd := np.flatnonzero((numbers != 0) & (numbers != 1) & ~np.isnan(numbers))):
+                raise self._error(int(odd[0]), f"is not {wanted}.")
+            return numbers == 1
+        if column.type != pa.bool_():
+            column = self._demand(wanted, _flags)
+        return truth(column)
+
+    def _first_fit(self, *parsers: Callable[[pa.Array], pa.Array]) -> Column:
+        if not is_text(self._column.type) or self._column.null_count == len(self._column):
+            return self._column
+        sample = joined(self._column[:_SAMPLE]).drop_null()
+        for parser in parsers:
+            with contextlib.suppress(Unfit):
+                with contextlib.suppress(Ambiguous):
+                    if len(sample):
+                        parser(sample)
+                return self._parse(parser)
+        return self._column
+
+    def _demand(self, wanted: str, *parsers: Callable[[pa.Array], pa.Array]) -> Column:
+        rows = []
+        for parser in parsers:
+            try:
+                return self._parse(parser)
+            except Unfit as unfit:
+                rows.append(unfit.position)
+        raise self._error(max(rows), f"is not {wanted}.")
+
+    def _parse(self, parser: Callable[[pa.Array], pa.Array]) -> Column:
+        """Parse each distinct value once. A failure's position is that of a row."""
+        coded = coding.code(self._column, self._name)
         try:
-            return text.cast(kind)
-        except pa.ArrowInvalid:
-            pass
-    return text
+            return pick(parser(coded.labels), coded.codes)
+        except Unfit as unfit:
+            raise Unfit(int(np.argmax(coded.codes == unfit.position))) from None
+        except Ambiguous as doubt:
+            row = int(np.argmax(coded.codes == doubt.position))
+            raise self._error(row, f"can be read in two ways. {doubt.remedy}") from None
+
+    def _error(self, row: int, problem: str) -> TidemineError:
+        value = self._column[row].as_py()
+        place = self._table.place(row)
+        return TidemineError(f"In column {self._name!r}, {value!r:.80} ({place}) {problem}")
+
+    def _numbers(self, text: pa.Array) -> pa.Array:
+        return spelling.parse_numbers(text, self._reading.decimal, self._table.commas_separate)
+
+    def _plain_numbers(self, text: pa.Array) -> pa.Array:
+        spelling.require(~matches(text, r"[-+]?0\d.*"))  # leading zeros make a code
+        return self._numbers(text)
+
+    def _ledger_numbers(self, text: pa.Array) -> pa.Array:
+        """Numbers, of which negative ones may be written (3) or 3-."""
+        return self._numbers(pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*)-$", r"-\1\2"))
+
+    def _dates(self, text: pa.Array) -> pa.Array:
+        return spelling.parse_dates(text, self._reading.day_first)
+
+    def _compact_dates(self, text: pa.Array) -> pa.Array:
+        spelling.require(matches(text, r"(19|20)\d{6}"))
+        return self._dates(pc.replace_substring_regex(text, r"^(....)(..)", r"\1-\2-"))
+
+
+def _whole_numbers(text: pa.Array) -> pa.Array:
+    spelling.require(matches(text, r"0|-?[1-9]\d*"))
+    return spelling.parse_numbers(text, ".", commas_separate=True)
+
+
+def _truths(text: pa.Array) -> pa.Array:
+    spelling.require(matches(text, "true|false"))
+    return _flags(text)
+
+
+def _flags(text: pa.Array) -> pa.Array:
+    text = text.cast(pa.string())
+    spelling.require(matches(text, f"{_YES}|{_NO}"))
+    return to_arrow(matches(text, _YES))

@@ -18,7 +18,7 @@ from pyarrow import csv as arrow_csv
 
 from tidemine.data.columns import Column, trimmed, truth
 from tidemine.data.labels import text_array
-from tidemine.data.readers import cells
+from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.files import File
 from tidemine.data.readers.header import HEAD_ROWS, find_header, width
 from tidemine.data.readers.options import Reading
@@ -78,19 +78,14 @@ def _excerpt(text: str) -> str:
     return printable(text.rstrip("\r\n")[:120])
 
 
-class TextTable(Table):
-    """A table whose cells are all text until they are typed."""
+class DelimitedTable(Table):
+    """All cells are text until they are typed."""
 
-    def __init__(self, columns: Iterable[str], reading: Reading) -> None:
-        super().__init__(columns)
-        self._reading = reading
+    is_text = True
 
-    def _type(self, name: str, column: Column) -> Column:
-        return cells.typed(column, cells.Origin(name, self._reading, self.place))
-
-
-class DelimitedTable(TextTable):
-    def __init__(self, file: File, needs: Sequence[str], reading: Reading) -> None:
+    def __init__(
+        self, file: File, needs: Sequence[str], reading: Reading, every_column: bool
+    ) -> None:
         self._file, self.path = file, file.path
         data = file.utf8(reading.encoding)
         lines = head_lines(data)
@@ -100,6 +95,9 @@ class DelimitedTable(TextTable):
         self._header_lines, header = heads[self._separator][at]
         names = [cell.strip() for cell in header[: width(header)]]
         super().__init__(unique_names(names, needs), reading)
+        self.index = tuple(new for old, new in zip(names, self.columns, strict=True) if not old)
+        self.commas_separate = self._separator == ","
+        self._header, self._header_text = header, lines[self._header_lines - 1].strip("\r\n")
 
         self._start = len("".join(lines[: self._header_lines]).encode())
         self._start += len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
@@ -108,18 +106,25 @@ class DelimitedTable(TextTable):
         self._stored: dict[str, Column] = {}
         self._regular = True
         self._kept: Mask | None = None
-        self._load(data, list(dict.fromkeys(map(self.resolve, needs))) or self.columns)
+        first = () if every_column else list(dict.fromkeys(map(self.resolve, needs)))
+        self._load(data, first or self.columns)
 
     def __len__(self) -> int:
         return len(next(iter(self._stored.values())))
 
     def place(self, row: int) -> str:
-        rows = self._rows(self._file.utf8(self._reading.encoding))
+        rows = self._rows(self._file.utf8(self.reading.encoding))
         return f"line {next(itertools.islice(rows, row, None))[0]:,} of {self._file.name}"
+
+    def load(self, names: Sequence[str]) -> None:
+        self._read(names)
+
+    def _type(self, name: str, column: Column) -> Column:
+        return Cells(self, name, column).typed()
 
     def _read(self, names: Sequence[str]) -> list[Column]:
         if wanted := [name for name in dict.fromkeys(names) if name not in self._stored]:
-            self._load(self._file.utf8(self._reading.encoding), wanted)
+            self._load(self._file.utf8(self.reading.encoding), wanted)
         return [self._stored[name] for name in names]
 
     def _load(self, data: bytes | mmap.mmap, names: Sequence[str]) -> None:
@@ -133,6 +138,8 @@ class DelimitedTable(TextTable):
         """The columns as Arrow reads them, or None where its reading cannot be trusted."""
         quoted = data.find(b'"', self._start) >= 0
         if quoted and data.find(f'{self._separator} "'.encode(), self._start) >= 0:
+            return None
+        if not self._stored and data.find(self._header_text.encode(), self._start) >= 0:
             return None
         positions = [self.columns.index(name) for name in names]
         try:
@@ -184,7 +191,9 @@ class DelimitedTable(TextTable):
 
     def _rows(self, data: bytes | mmap.mmap) -> Iterator[tuple[int, list[str]]]:
         body = memoryview(data)[self._start :]
-        return checked_rows(body, self._separator, self._file.name, self._header_lines + 1)
+        rows = checked_rows(body, self._separator, self._file.name, self._header_lines + 1)
+        repeats = self._header if len(self.columns) > 1 else None  # files joined end to end
+        return (numbered for numbered in rows if numbered[1] != repeats)
 
     def _read_irregular(self, data: bytes | mmap.mmap, names: Sequence[str]) -> list[Column]:
         chunks: dict[int, list[pa.Array]] = {self.columns.index(name): [] for name in names}

@@ -1,20 +1,17 @@
-"""Tables in memory: pandas, Polars, Arrow, and dictionaries of columns."""
+"""Tables in memory: pandas, Polars, Arrow, dictionaries of columns and lists of dictionaries."""
 
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from tidemine.data.columns import Column
-from tidemine.data.readers.table import MemoryTable, Table, unique_names
+from tidemine.data.readers.options import Reading
+from tidemine.data.readers.table import MemoryTable, unique_names
+from tidemine.data.readers.values import arrow_column, library
+from tidemine.runtime.arrays import Int64s
 from tidemine.runtime.errors import TidemineError
-
-
-def library(data: object) -> str:
-    """The frame library that an object comes from, found without importing any."""
-    homes = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
-    return next((home for home in homes if home in ("pandas", "polars", "scipy")), "")
 
 
 def is_frame(data: Any) -> bool:
@@ -26,72 +23,56 @@ def is_frame(data: Any) -> bool:
     return is_stream or isinstance(data, Mapping)
 
 
-def frame_table(data: Any, needs: Sequence[str]) -> Table:
+class FrameTable(MemoryTable):
     """A frame's columns, each converted when it is first used."""
+
+    def __init__(self, data: Any, needs: Sequence[str], reading: Reading) -> None:
+        levels = 0
+        if library(data) == "pandas":
+            named = any(name is not None and name not in data.columns for name in data.index.names)
+            levels = data.index.nlevels if named else 0
+            data = data.reset_index(allow_duplicates=True) if named else data.copy(deep=False)
+        names, values = _columns(data)
+        if len(lengths := {len(column) for column in values}) > 1:
+            raise TidemineError(
+                f"The columns differ in length, from {min(lengths):,} to {max(lengths):,}. For a "
+                "dictionary of baskets, pass its values."
+            )
+        names = unique_names([str(name).strip() for name in names], needs)
+        self._given = dict(zip(names, values, strict=True))
+        makers = {name: functools.partial(arrow_column, self._given[name]) for name in names}
+        super().__init__(makers, max(lengths, default=0))
+        self.reading, self.index = reading, self.columns[:levels]
+
+    def sparse_ones(self, name: str) -> Int64s | None:
+        values = getattr(self._given[name], "array", None)
+        if not hasattr(values, "sp_values") or values.sp_values.dtype.kind not in "biuf":
+            return None
+        fill, stored = np.nan_to_num(values.fill_value), np.nan_to_num(values.sp_values)
+        if np.any(fill) or np.any((stored != 0) & (stored != 1)):
+            return None
+        return values.sp_index.to_int_index().indices[stored != 0]
+
+
+def _columns(data: Any) -> tuple[list[Any], list[Any]]:
     if library(data) == "pandas":
-        indexed = any(name is not None and name not in data.columns for name in data.index.names)
-        data = data.reset_index(allow_duplicates=True) if indexed else data.copy(deep=False)
-        names, values = list(data.columns), [series for _, series in data.items()]
-    elif library(data) == "polars":
-        data = data.collect() if hasattr(data, "collect") else data.clone()
-        names, values = data.columns, data.get_columns()
-    elif isinstance(data, Mapping):
-        names, values = list(data), [_copied(name, column) for name, column in data.items()]
-    elif isinstance(data, list | tuple):
+        return list(data.columns), [series for _, series in data.items()]
+    if library(data) == "polars":
+        data = data.collect() if hasattr(type(data), "collect") else data.clone()
+        return data.columns, data.get_columns()
+    if isinstance(data, Mapping):
+        return list(data), [_copied(name, column) for name, column in data.items()]
+    if isinstance(data, list | tuple):
         if not all(isinstance(row, Mapping) for row in data):
             raise TidemineError("The first row is a dictionary, so every row must be one.")
         names = list({name: None for row in data for name in row})
-        values = [[row.get(name) for row in data] for name in names]
-    else:
-        data = (
-            data
-            if isinstance(data, pa.Table)
-            else pa.RecordBatchReader.from_stream(data).read_all()
-        )
-        names, values = data.column_names, data.columns
-    if len(lengths := {len(column) for column in values}) > 1:
-        raise TidemineError(
-            f"The columns differ in length, from {min(lengths):,} to {max(lengths):,}. For a "
-            "dictionary of baskets, pass its values."
-        )
-    names = unique_names([str(name).strip() for name in names], needs)
-    makers = (functools.partial(arrow_column, column) for column in values)
-    return MemoryTable(dict(zip(names, makers, strict=True)), max(lengths, default=0))
+        return names, [[row.get(name) for row in data] for name in names]
+    if not isinstance(data, pa.Table):
+        data = pa.RecordBatchReader.from_stream(data).read_all()
+    return data.column_names, data.columns
 
 
 def _copied(name: object, column: Any) -> Any:
     if isinstance(column, str | bytes) or not hasattr(column, "__len__"):
         raise TidemineError(f"Column {name!r} must be a list of values; got {column!r:.60}.")
     return column.copy() if hasattr(column, "copy") else column
-
-
-def arrow_column(values: Any) -> Column:
-    """A series, array or list as an Arrow column. Values of mixed types meet as text."""
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    if library(values) == "polars":
-        return values.to_arrow()
-    if hasattr(values, "sparse"):
-        values = values.sparse.to_dense()
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-        cells = [_as_text(value) for value in values]
-    if any(isinstance(cell, list) for cell in cells):
-        cells = [[cell] if isinstance(cell, str) else cell for cell in cells]
-    try:
-        return pa.array(cells)
-    except (pa.ArrowException, UnicodeError) as error:
-        raise TidemineError(
-            f"Values must be text, numbers, dates or lists of them: {error}"
-        ) from None
-
-
-def _as_text(value: Any) -> Any:
-    if isinstance(value, str):
-        return value
-    if hasattr(value, "__len__") and not isinstance(value, bytes):
-        return [_as_text(part) for part in value]
-    if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:
-        return None
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

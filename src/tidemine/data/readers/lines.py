@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
-from tidemine.data.columns import list_parts, truth
+from tidemine.data.columns import list_parts, split, truth
 from tidemine.data.labels import match, text_array
 from tidemine.data.readers.delimited import SEPARATORS, checked_rows, head_lines, split_rows
 from tidemine.data.readers.files import File, as_cell
@@ -17,35 +17,43 @@ from tidemine.data.readers.header import width
 from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
 
-SPACED = (".dat",)
-"""Suffixes of files whose items stand between spaces."""
+SUFFIXES = (".dat", ".basket")
+"""Files with these suffixes need no `layout`."""
 
 
 def read_lines(file: File, encoding: str, separator: str | None) -> tuple[Int64s, Coded]:
     """The offsets and coded items of the lines that hold any."""
     data = file.utf8(encoding)
-    mark = separator or _separator(file, head_lines(data))
+    head = head_lines(data)
+    if separator is None and any(line.rstrip().endswith(" -1 -2") for line in head):
+        raise TidemineError(f'{file.name} holds sequences; set `layout="spmf"`.')
+    mark = separator or _separator(file, head)
     if len(mark) == 1 and mark not in '"\r\n' and data.find(b'"') >= 0:
         rows = [row for _, row in checked_rows(data, mark, file.name)]
         if separator and all(width(row) == 1 for row in rows):  # each basket is one quoted cell
             rows = [row[0].split(mark) for row in rows]
+        elif len(rows) > 1 and all(width(row) == 1 for row in rows) and _most_hold(rows, mark):
+            raise TidemineError(
+                f"Each line of {file.name} is one quoted cell, such as {rows[0][0]!r:.60}. To "
+                f'split the cells into items, set `separator="{mark}"`.'
+            )
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         cells = text_array(cell for row in rows for cell in row)
     else:
-        lines = _lines(data)
-        split = pc.ascii_split_whitespace(lines) if mark == " " else pc.split_pattern(lines, mark)
-        lengths, cells = list_parts(split)
-    offsets, items = without_missing(offsets_of(lengths), coding.code(cells))
+        lengths, cells = list_parts(split(_lines(data), mark))
+    return without_blanks(offsets_of(lengths), coding.code(cells))
+
+
+def without_blanks(offsets: Int64s, items: Coded) -> tuple[Int64s, Coded]:
+    """Lines without the empty cells that pad them, and without those that hold nothing else."""
+    present = items.codes >= 0
+    if len(gaps := np.flatnonzero(~present)):
+        offsets, items = offsets - np.searchsorted(gaps, offsets), items.take(present)
     return offsets[np.append(True, offsets[1:] > offsets[:-1])], items
 
 
-def without_missing(offsets: Int64s, items: Coded) -> tuple[Int64s, Coded]:
-    """Runs of items without the empty cells that pad them."""
-    present = items.codes >= 0
-    gaps = np.flatnonzero(~present)
-    if not len(gaps):
-        return offsets, items
-    return offsets - np.searchsorted(gaps, offsets), items.take(present)
+def _most_hold(rows: Sequence[Sequence[str]], mark: str) -> bool:
+    return sum(mark in row[0] for row in rows) * 2 >= len(rows)
 
 
 def _lines(data: bytes | mmap.mmap) -> pa.Array:
@@ -62,7 +70,8 @@ def _separator(file: File, lines: Sequence[str]) -> str:
     best = max(splits, key=splits.__getitem__)
     if splits[best]:
         return best
-    return " " if file.suffix in SPACED else ","
+    numbers = all(token.isdecimal() for line in lines for token in line.split())
+    return " " if numbers or file.suffix == ".dat" else ","
 
 
 def read_spmf(file: File, encoding: str) -> tuple[Int64s, Coded, Int64s, Int64s]:
@@ -73,6 +82,15 @@ def read_spmf(file: File, encoding: str) -> tuple[Int64s, Coded, Int64s, Int64s]
     tokens = coding.code(cells)
     marks = match(tokens.labels, text_array(["-1", "-2"])) >= 0
     is_item = ~marks[tokens.codes]
+    if len(is_item) and is_item.all():
+        raise TidemineError(
+            f'{file.name} has no -1 to end a step. For a basket on each line, set `layout="lines"`.'
+        )
+    if truth(pc.match_substring_regex(tokens.labels, r"^<\d+>$")).any():
+        raise TidemineError(
+            f"{file.name} has times such as <1>, which are not read. Save it as a table with "
+            "columns for `customer`, `time` and `item`."
+        )
     starts = is_item.copy()
     starts[1:] &= ~is_item[:-1]
     line_starts = offsets_of(lengths)[:-1]

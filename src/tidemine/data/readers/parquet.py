@@ -8,19 +8,25 @@ import pyarrow.parquet as pq
 
 from tidemine.data.columns import Column, is_text, joined
 from tidemine.data.readers.files import File
+from tidemine.data.readers.options import Reading
 from tidemine.data.readers.table import PIECE_ROWS, Piece, Table, unique_names
 
 
 class ParquetTable(Table):
-    def __init__(self, file: File, needs: Sequence[str]) -> None:
+    def __init__(self, file: File, needs: Sequence[str], reading: Reading) -> None:
         with file.reading("Parquet"), pq.ParquetFile(file.path) as reader:
             self._metadata, schema = reader.metadata, reader.schema_arrow
-        super().__init__(unique_names([name.strip() for name in schema.names], needs))
+        super().__init__(unique_names([name.strip() for name in schema.names], needs), reading)
         self._file, self.path = file, file.path
         self._fields = dict(zip(self.columns, schema, strict=True))
+        index = (schema.pandas_metadata or {}).get("index_columns", ())
+        self.index = tuple(name for name in self.columns if name in index)
 
     def __len__(self) -> int:
         return self._metadata.num_rows
+
+    def stored_type(self, name: str) -> pa.DataType:
+        return self._fields[self.resolve(name)].type
 
     def _read(self, names: Sequence[str]) -> list[Column]:
         stored = [self._fields[name].name for name in names]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from tidemine.data.columns import Column, joined, pick, plain
+from tidemine.data.readers.options import Reading
 from tidemine.runtime.arrays import Int64s
 from tidemine.runtime.errors import TidemineError, suggest
 from tidemine.runtime.messages import printable
@@ -30,9 +31,16 @@ class Table(ABC):
 
     columns: tuple[str, ...]
     path: Path | None = None
+    index: tuple[str, ...] = ()
+    """The columns that only number or label the rows, such as a pandas index."""
+    is_text = False
+    """Whether text stands for values of every type, as it does in a CSV file."""
+    commas_separate = True
+    """Whether a decimal comma is unlikely, so that 1.234 needs no option."""
 
-    def __init__(self, columns: Iterable[str]) -> None:
-        self.columns = tuple(columns)
+    def __init__(self, columns: Iterable[str], reading: Reading | None = None) -> None:
+        self.columns, self.reading = tuple(columns), reading or Reading()
+        self._names = frozenset(self.columns)
         self._typed: dict[str, Column] = {}
 
     @abstractmethod
@@ -52,9 +60,33 @@ class Table(ABC):
 
     def resolve(self, name: str) -> str:
         """The table's own spelling of a column's name."""
+        if isinstance(name, str) and name in self._names:
+            return name
         if (found := find_column(name, self.columns)) is None:
             raise no_such_column(name, self.columns)
         return found
+
+    def listing(self) -> str:
+        """A sentence that names the columns."""
+        return _listing(self.columns)
+
+    def preview(self, lines: int) -> list[str]:
+        """The header and the first rows, as text."""
+        names = self.columns[:_NAMES_SHOWN]
+        columns = [self.pieces([name])[0].read(name)[: lines - 1].to_pylist() for name in names]
+        rows = [names, *zip(*columns, strict=True)]
+        return [", ".join("" if cell is None else str(cell) for cell in row) for row in rows]
+
+    def load(self, names: Sequence[str]) -> None:
+        """Say that these columns will be needed, so that a text file is parsed once for all."""
+        return
+
+    def stored_type(self, name: str) -> pa.DataType:
+        return self._read([self.resolve(name)])[0].type
+
+    def sparse_ones(self, name: str) -> Int64s | None:
+        """The rows that hold 1, if the column is stored as their positions among zeros."""
+        return None
 
     def raw(self, name: str) -> Column:
         """A column as it is stored: from a text file, trimmed text with null for an empty cell."""
@@ -79,6 +111,10 @@ class Table(ABC):
     def take(self, rows: Int64s) -> "Table":
         """The rows at these positions, still unread."""
         return _Taken(self, rows)
+
+    def retyped(self, columns: Mapping[str, Callable[[], Column]]) -> "Table":
+        """The same table, except that these functions type some of its columns."""
+        return _Retyped(self, columns)
 
     def to_arrow(self) -> pa.Table:
         """Every column, typed."""
@@ -107,12 +143,55 @@ class MemoryTable(Table):
         return [self._stored[name] for name in names]
 
 
-class _Taken(Table):
+class _View(Table):
+    def __init__(self, whole: Table) -> None:
+        super().__init__(whole.columns, whole.reading)
+        self._whole, self.path, self.index = whole, whole.path, whole.index
+        self.is_text, self.commas_separate = whole.is_text, whole.commas_separate
+
+    def load(self, names: Sequence[str]) -> None:
+        self._whole.load(names)
+
+    def stored_type(self, name: str) -> pa.DataType:
+        return self._whole.stored_type(name)
+
+
+class _Retyped(_View):
+    def __init__(self, whole: Table, columns: Mapping[str, Callable[[], Column]]) -> None:
+        super().__init__(whole)
+        self._makers = columns
+
+    def __len__(self) -> int:
+        return len(self._whole)
+
+    def _read(self, names: Sequence[str]) -> list[Column]:
+        return self._whole._read(names)
+
+    def typed(self, names: Iterable[str]) -> list[Column]:
+        names = [self.resolve(name) for name in names]
+        self._whole.typed(name for name in names if name not in self._makers)
+        for name in names:
+            if name not in self._typed:
+                make = self._makers.get(name)
+                self._typed[name] = make() if make else self._whole.column(name)
+        return [self._typed[name] for name in names]
+
+    def pieces(self, names: Sequence[str]) -> list[Piece]:
+        return self._whole.pieces(names)
+
+    def place(self, row: int) -> str:
+        return self._whole.place(row)
+
+    def sparse_ones(self, name: str) -> Int64s | None:
+        return self._whole.sparse_ones(name)
+
+
+class _Taken(_View):
     """Some rows of a table. Types are those of the whole, whichever rows are left."""
 
     def __init__(self, whole: Table, rows: Int64s) -> None:
-        super().__init__(whole.columns)
-        self._whole, self._rows, self.path = whole, rows, whole.path
+        super().__init__(whole)
+        self._rows = rows
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -168,7 +247,11 @@ def unique_names(names: Sequence[str], needs: Sequence[str] = ()) -> list[str]:
 
 
 def no_such_column(name: str, columns: Sequence[str]) -> TidemineError:
+    hint = suggest(str(name)[:100], columns)
+    return TidemineError(f"There is no column {name!r:.100}.{hint} {_listing(columns)}")
+
+
+def _listing(columns: Sequence[str]) -> str:
     shown = ", ".join(printable(column[:60]) for column in columns[:_NAMES_SHOWN])
     more = f" and {len(columns) - _NAMES_SHOWN:,} more" if len(columns) > _NAMES_SHOWN else ""
-    listing = f"The columns are: {shown}{more}." if columns else "This data has no columns."
-    return TidemineError(f"There is no column {name!r}.{suggest(str(name), columns)} {listing}")
+    return f"The columns are: {shown}{more}." if columns else "This data has no columns."

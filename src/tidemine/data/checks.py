@@ -1,0 +1,78 @@
+"""Signs that the baskets are not what the user takes them for."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tidemine.data.columns import filled, is_text, pick, truth
+from tidemine.data.transactions import Transactions, ticks
+from tidemine.runtime.arrays import Array, Mask
+from tidemine.runtime.messages import counted
+
+_EXAMPLES = 3
+
+
+def notes(loaded: Transactions) -> Iterator[str]:
+    """What the user should know about freshly loaded data."""
+    yield from _spellings(loaded.baskets.labels)
+    roles = loaded.roles
+    if left_out := loaded.report.rows_without_basket:
+        key = " or ".join(map(repr, roles.basket))
+        yield f"Left out {counted(left_out, 'row')} with no {key}."
+    if loaded.customers is not None and (unknown := np.count_nonzero(loaded.customers < 0)):
+        yield f"{roles.customer!r} is missing for {counted(int(unknown), 'basket')}."
+    if roles.time is not None and (undated := loaded.column(roles.time).null_count):
+        yield f"{roles.time!r} is missing in {counted(undated, 'row')}."
+    if roles.basket:
+        yield from _reused_ids(loaded)
+
+
+def _spellings(labels: pa.Array) -> Iterator[str]:
+    if not is_text(labels.type):
+        return
+    folded = filled(pc.utf8_lower(labels).dictionary_encode().indices, -1, np.int32)
+    clashes = np.flatnonzero(np.bincount(folded) > 1)
+    if len(clashes):
+        groups = (pick(labels, np.flatnonzero(folded == clash)) for clash in clashes[:_EXAMPLES])
+        shown = "; ".join(" and ".join(map(repr, sorted(g.to_pylist())[:3])) for g in groups)
+        more = f"; and {len(clashes) - _EXAMPLES:,} more" if len(clashes) > _EXAMPLES else ""
+        yield (
+            f"Items that differ only in case are kept apart: {shown}{more}. "
+            "Set `ignore_case=True` to merge them."
+        )
+    broken = labels.filter(pc.match_substring(labels, "\n"))
+    if len(broken):
+        yield (
+            f"A line break stands inside {counted(len(broken), 'item')}, such as "
+            f"{broken[0].as_py()!r:.80}. In a text file, look for a stray quote mark there."
+        )
+
+
+def _reused_ids(loaded: Transactions) -> Iterator[str]:
+    """Receipt numbers often start again for each store or day."""
+    roles = loaded.roles
+    if (customers := loaded.row_customers) is not None and roles.customer not in roles.basket:
+        yield from _varying(
+            loaded, roles.customer, "customers", customers.codes, customers.codes >= 0
+        )
+    if roles.time is not None and roles.time not in roles.basket:
+        times = loaded.column(roles.time)
+        if pa.types.is_temporal(times.type):
+            days = ticks(times.cast(pa.date32(), safe=False))
+            yield from _varying(loaded, roles.time, "days", days, truth(times.is_valid()))
+
+
+def _varying(
+    loaded: Transactions, name: str | None, noun: str, values: Array, present: Mask
+) -> Iterator[str]:
+    least, most = (loaded.extreme(f, values, present) for f in (np.minimum, np.maximum))
+    if len(spanning := np.flatnonzero(least < most)):
+        row = int(np.argmax(loaded.basket_of_row == spanning[0]))
+        example = ", ".join(repr(str(loaded.table.raw(key)[row])) for key in loaded.roles.basket)
+        key = ", ".join(f'"{part}"' for part in (*loaded.roles.basket, name))
+        yield (
+            f"Several {noun} share {counted(len(spanning), 'basket id')}, such as {example}. If "
+            f"ids are reused, tell baskets apart with a composite key, such as `basket=[{key}]`."
+        )

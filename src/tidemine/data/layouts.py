@@ -1,0 +1,91 @@
+"""The ways in which a table holds baskets, each turned into coded rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tidemine.data import coding
+from tidemine.data.coding import Coded
+from tidemine.data.columns import is_list, list_parts, split
+from tidemine.data.grouping import Grouper, Groups
+from tidemine.data.labels import as_text, text_array
+from tidemine.data.readers.cells import Cells
+from tidemine.data.readers.table import Table, pieces_of
+from tidemine.data.rows import Roles
+from tidemine.runtime.arrays import Int64s, offsets_of
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.threads import parallel
+
+
+def group_rows(table: Table, roles: Roles) -> Groups:
+    """The rows with one key, or each row by itself if no key is named."""
+    if not roles.basket:
+        return Groups.singles(len(table))
+    if roles.time in roles.basket:  # two spellings of one time are one key
+        read = {n: table.column(n) if n == roles.time else table.raw(n) for n in roles.basket}
+        pieces = pieces_of(read)
+    else:
+        pieces = table.pieces(roles.basket)
+    grouper = Grouper(roles.basket)
+    parallel(grouper.add, pieces)
+    return grouper.finish(len(table))
+
+
+def item_column(table: Table, roles: Roles, separator: str | None) -> tuple[Int64s | None, Coded]:
+    """An item in each row, or else a list of them: a list column, or text to be split."""
+    assert roles.item is not None
+    if is_list(table.stored_type(roles.item)):
+        lengths, values = list_parts(table.raw(roles.item))
+    elif separator is not None:
+        lengths, values = list_parts(split(as_text(table.raw(roles.item)), separator))
+    elif roles.basket:
+        return None, coding.code_pieces(table.pieces([roles.item]), roles.item)
+    else:
+        raise TidemineError(
+            "Name the column that tells baskets apart with `basket`, or name `customer` and "
+            f"`time`. If each cell of {roles.item!r} holds a whole basket, set `separator`."
+        )
+    return offsets_of(lengths), coding.code(values, roles.item)
+
+
+def item_names(table: Table, roles: Roles) -> list[str]:
+    """The columns that hold items where no single one does: those with no other role."""
+    taken = {*roles.basket, roles.customer, roles.time, *table.index}
+    if names := [name for name in table.columns if name not in taken]:
+        return names
+    raise TidemineError("The table has no columns left to hold items.")
+
+
+def one_hot(table: Table, names: Sequence[str]) -> tuple[Int64s, Coded]:
+    """A column for each item, which says whether the row has it."""
+    table.load(names)
+    rows = []
+    for name in names:
+        ones = table.sparse_ones(name)
+        rows.append(np.flatnonzero(Cells(table, name).flags()) if ones is None else ones)
+    codes = np.repeat(np.arange(len(names), dtype=np.int32), [len(part) for part in rows])
+    by_row = Groups(len(table), None, np.concatenate(rows, dtype=np.int32, casting="same_kind"))
+    offsets, codes = by_row.collect(codes)
+    return offsets, Coded(codes, text_array(names))
+
+
+def spread(table: Table, names: Sequence[str], prefixed: bool) -> tuple[Int64s, Coded]:
+    """An item in each cell: the value alone, or ``column=value`` if `prefixed`."""
+    table.load(names)
+    codes = np.empty((len(table), len(names)), np.int32)
+    labels, known = [], 0
+    for position, name in enumerate(names):
+        coded = coding.code(table.raw(name), name)
+        codes[:, position] = np.where(coded.codes < 0, -1, coded.codes + known)
+        known += len(coded.labels)
+        if prefixed:
+            labels.append(pc.binary_replace_slice(as_text(coded.labels), 0, 0, f"{name}="))
+        elif len(coded.labels):
+            labels.append(coded.labels)
+    if len({part.type for part in labels}) > 1:
+        whole = all(pa.types.is_integer(part.type) for part in labels)
+        labels = [part.cast(pa.int64() if whole else pa.string()) for part in labels]
+    every = pa.concat_arrays(labels or [text_array([])])
+    return np.arange(len(table) + 1) * len(names), Coded(codes.ravel(), every).relabel(every)
