@@ -119,7 +119,7 @@ def _ask(query: str) -> list[tuple[Any, ...]]:
 def _serialized(expression: str) -> str:
     import duckdb
 
-    duckdb.SQLExpression(expression)  # refuses clauses and further statements
+    duckdb.SQLExpression(expression)  # refuses lists, clauses and further statements
     return _ask(f"SELECT json_serialize_sql({_quoted(f'SELECT {expression}')})")[0][0]
 
 
@@ -132,8 +132,6 @@ def _statement(expression: str) -> Node:
 
 def _parse(expression: str) -> Node:
     select = _statement(expression)["statements"][0]["node"]
-    if len(select.get("select_list", ())) != 1 or select["modifiers"] or select["where_clause"]:
-        raise _Refused("It must be one expression; join conditions with AND or OR.")
     if alias := select["select_list"][0]["alias"]:
         raise _Refused(f"It has a stray word, {alias!r}.")
     return select["select_list"][0]

@@ -1,7 +1,8 @@
 """``transactions``: from a file, a frame or lists to baskets."""
 
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from tidemine.data import checks, layouts
 from tidemine.data.coding import Coded
-from tidemine.data.columns import filled, is_list, is_text
+from tidemine.data.columns import Column, filled, is_list, is_text
 from tidemine.data.readers import lines, lists, opening
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.delimited import head_lines
@@ -253,14 +254,13 @@ def _evident_layout(table: Table, separator: str | None) -> tuple[str, Roles]:
 
 def _with_roles(table: Table, roles: Roles) -> Table:
     """The table with the columns that have a role typed as the role demands."""
-    readers = {}
+    readers: dict[Any, Callable[[Cells], Column]] = {}
     if table.is_text:
         readers = dict.fromkeys(filter(None, (*roles.basket, roles.customer)), Cells.ids)
     readers |= {roles.time: Cells.times, roles.quantity: Cells.quantities}
-    return table.retyped(
-        {
-            name: lambda name=name, read=read: read(Cells(table, name))
-            for name, read in readers.items()
-            if name is not None
-        }
-    )
+    readers.pop(None, None)
+    return table.retyped({n: functools.partial(_read_as, table, n, r) for n, r in readers.items()})
+
+
+def _read_as(table: Table, name: str, read: Callable[[Cells], Column]) -> Column:
+    return read(Cells(table, name))

@@ -1,5 +1,7 @@
 """A table's rows in coded form, and the baskets that they make."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -79,10 +81,18 @@ def long_rows(
         items = Coded(np.insert(items.codes, offsets[:-1][lengths == 0], -1), items.labels)
         offsets = offsets_of(np.maximum(lengths, 1))
     groups = Groups.from_offsets(offsets)
-    columns = {"basket": lambda: to_arrow(groups.ids + np.int64(1)), "item": items.decode}
+    columns: dict[str, Callable[[], Column]] = {
+        "basket": functools.partial(_per_row, None, groups),
+        "item": items.decode,
+    }
     for name, column in (extra or {}).items():
-        columns[name] = lambda column=column: pick(plain(column), groups.ids)
+        columns[name] = functools.partial(_per_row, column, groups)
     return Rows(MemoryTable(columns, len(items.codes), path), groups, items)
+
+
+def _per_row(column: Column | None, groups: Groups) -> Column:
+    """Each row's share of a value for each group; by default the group's number, from 1."""
+    return to_arrow(groups.ids + np.int64(1)) if column is None else pick(plain(column), groups.ids)
 
 
 @dataclass(frozen=True, eq=False)

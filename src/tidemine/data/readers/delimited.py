@@ -220,13 +220,18 @@ class DelimitedTable(Table):
 
 def _head_rows(lines: Sequence[str], separator: str) -> list[tuple[int, list[str]]]:
     """The rows of the first lines, each with the number of the line on which it ends."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = []
-    try:
-        for row in reader:
-            rows.append((reader.line_num, row))
-    except csv.Error:
-        pass  # the body's reader names the line
+    rows: list[tuple[int, list[str]]] = []
+    done = 0
+    while done < len(lines):
+        reader = csv.reader([*lines[done:], ""], delimiter=separator, skipinitialspace=True)
+        try:
+            row, taken = next(reader), reader.line_num
+        except csv.Error:
+            row, taken = [], len(lines) + 1
+        if done + taken > len(lines):  # an open quote, which in a title does no harm
+            row, taken = lines[done].split(separator), 1
+        done += taken
+        rows.append((done, row))
     return rows
 
 
