@@ -16,6 +16,15 @@ class RuleOptions(Options):
         str | None, Option("The least confidence, such as 0.5 or 50%.", "SHARE")
     ] = None
     max_consequent: Annotated[int | None, Option("The most items on the right.")] = None
+    min_improvement: Annotated[
+        str | None, Option("The least gain in confidence over every more general rule.", "SHARE")
+    ] = None
+    min_customers: Annotated[int | None, Option("The fewest distinct customers behind a rule.")] = (
+        None
+    )
+    max_p: Annotated[
+        str | None, Option("The highest Fisher p-value, corrected for the rules tested.", "P")
+    ] = None
     measures: Annotated[
         list[str] | None, Option("More columns, such as conviction,leverage.", "NAME", commas=True)
     ] = None

@@ -22,7 +22,8 @@ from tidemine.results.result import Result
 from tidemine.runtime.messages import printable
 
 _SET, _SEQUENCE = " + ", " > "
-_NO_NAME = "\\&"
+_NOTHING = "\\&"
+"""Stands for no character, and so keeps a blank name from vanishing."""
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 # A spreadsheet that splits at semicolons would start a cell after one.
 _SPECIAL = re.compile(r"\\|(?<![^ ])[+>](?![^ ])|(?<=;)(?=[\s\"]*[=+\-@]).", re.DOTALL)
@@ -69,7 +70,7 @@ def _quoted(cells: pa.Array) -> pa.Array:
 def _escape(name: str) -> str:
     guarded = "'" + name if _FORMULA.match(name) else name
     marked = _SPECIAL.sub(lambda m: m[0] if printable(m[0]) != m[0] else "\\" + m[0], guarded)
-    return printable(marked) or _NO_NAME
+    return printable(marked) if name.strip() else _NOTHING + printable(marked)
 
 
 def _unescape(text: str) -> str:

@@ -7,6 +7,7 @@ import functools
 import json
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
@@ -17,10 +18,15 @@ from tidemine.results.files import Types
 from tidemine.results.formats import spelling
 from tidemine.results.formats.spelling import concat, literal, respelt, with_values
 from tidemine.results.result import Result
+from tidemine.runtime.arrays import to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
 
 _NOT_FINITE = {"inf": '"Infinity"', "-inf": '"-Infinity"', "nan": '"NaN"', "-nan": '"NaN"'}
+
+_STAND_INS = {"Infinity": 1.7976931348e308, "-Infinity": -1.7976931348e308, "NaN": 1.7976931347e308}
+"""Arrow reads no column that mixes numbers and words, so it is given these, which no count or
+ratio of counts comes near."""
 
 
 def write(result: Result, stream: BinaryIO) -> None:
@@ -65,8 +71,8 @@ def read(file: File, types: Types) -> pa.Table:
     data = bytes(file.utf8("utf-8")).strip()
     if not data:
         return pa.Table.from_arrays([], [])
-    for word in set(_NOT_FINITE.values()):  # Arrow reads these words only when they are bare
-        data = data.replace(f'":{word}'.encode(), f'":{word[1:-1]}'.encode())
+    for word, stand_in in _STAND_INS.items():
+        data = data.replace(f'":"{word}"'.encode(), f'":{stand_in!r}'.encode())
     try:
         first = dict(json.loads(data[: data.find(b"\n") + 1 or None]))
     except (TypeError, ValueError):
@@ -77,7 +83,16 @@ def read(file: File, types: Types) -> pa.Table:
         except pa.ArrowInvalid:
             table = _parse(data, first, pa.uint64())
     order = [*first, *(name for name in table.column_names if name not in first)]
-    return spelling.with_durations(table.select(order))
+    columns = [_restored(table[name]) for name in order]
+    return spelling.with_durations(pa.Table.from_arrays(columns, order))
+
+
+def _restored(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.type == pa.float64():
+        for word, stand_in in _STAND_INS.items():
+            old, new = to_arrow(np.array([stand_in, float(word)]))
+            column = pc.if_else(pc.equal(column, old), new, column)
+    return column
 
 
 def _parse(data: bytes, first: dict[str, Any], whole: pa.DataType) -> pa.Table:
