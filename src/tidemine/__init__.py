@@ -9,29 +9,33 @@ from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.version import __version__
 
 if TYPE_CHECKING:
-    from tidemine.data import synthetic
-    from tidemine.data.loading import transactions
-    from tidemine.data.transactions import Transactions
+    from tidemine.data import synthetic as synthetic
+    from tidemine.data.loading import transactions as transactions
+    from tidemine.data.transactions import Transactions as Transactions
+    from tidemine.patterns.itemsets import Itemsets as Itemsets
+    from tidemine.patterns.rules import Rules as Rules
+    from tidemine.patterns.sequences import SequenceRules as SequenceRules
+    from tidemine.patterns.sequences import Sequences as Sequences
+    from tidemine.verbs.itemsets import itemsets as itemsets
+    from tidemine.verbs.read import read as read
+    from tidemine.verbs.rules import rules as rules
+    from tidemine.verbs.sequences import sequences as sequences
 
 _HOMES = {
     "Itemsets": "patterns.itemsets",
     "Rules": "patterns.rules",
+    "SequenceRules": "patterns.sequences",
+    "Sequences": "patterns.sequences",
     "Transactions": "data.transactions",
     "itemsets": "verbs.itemsets",
     "read": "verbs.read",
     "rules": "verbs.rules",
+    "sequences": "verbs.sequences",
     "synthetic": "data",
     "transactions": "data.loading",
 }
 
-__all__ = [
-    "TidemineError",
-    "TooManyResults",
-    "Transactions",
-    "__version__",
-    "synthetic",
-    "transactions",
-]
+__all__ = ["TidemineError", "TooManyResults", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

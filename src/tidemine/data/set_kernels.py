@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tidemine.runtime.arrays import Int32s, Int64s
+from tidemine.runtime.arrays import Int32s, Int64s, Mask
 from tidemine.runtime.intrinsics import SPAN, copy_block, prefetch
 from tidemine.runtime.kernels import inlined, kernel
 
@@ -86,3 +86,18 @@ def gather(
         else:
             for j in range(length):
                 out[at + j] = values[start + j]
+
+
+@kernel
+def holding(offsets: Int64s, codes: Int32s, items: Mask, rows: Int64s, held: Int64s) -> int:
+    """One flat pass, so that rows without such an item cost no mispredicted branch."""
+    row, size = -1, 0
+    for at in range(len(codes)):
+        if items[np.uint32(codes[at])]:
+            if offsets[row + 1] <= at:
+                while offsets[row + 1] <= at:
+                    row += 1
+                rows[size], held[size] = row, 0
+                size += 1
+            held[size - 1] += 1
+    return size

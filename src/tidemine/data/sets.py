@@ -11,7 +11,7 @@ import pyarrow as pa
 from tidemine.data import labels as naming
 from tidemine.data import set_kernels
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Int32s, Int64s
+from tidemine.runtime.arrays import Array, Int32s, Int64s, Mask
 from tidemine.runtime.threads import over_spans, parallel, spans
 
 
@@ -29,6 +29,10 @@ class Sets:
     def __post_init__(self) -> None:
         object.__setattr__(self, "offsets", arrays.for_kernel(self.offsets, np.int64))
         object.__setattr__(self, "codes", arrays.for_kernel(self.codes, np.int32))
+
+    @classmethod
+    def none(cls, labels: pa.Array) -> Self:
+        return cls(np.zeros(1, np.int64), np.empty(0, np.int32), labels)
 
     @classmethod
     def from_codes(cls, offsets: Array, codes: Array, labels: pa.Array) -> Self:
@@ -80,6 +84,19 @@ class Sets:
         """The sets at these positions, or where a mask is true."""
         rows = arrays.for_kernel(np.flatnonzero(rows) if rows.dtype == bool else rows, np.int64)
         return type(self)(*gather(self.offsets, self.codes, rows), self.labels)
+
+    def holding(self, items: Mask) -> tuple[Int64s, Int64s]:
+        """The rows that hold any code in a mask, and how many of them each holds."""
+        rows, held = arrays.empty(len(self), np.int64), arrays.empty(len(self), np.int64)
+        size = set_kernels.holding(self.offsets, self.codes, items, rows, held)
+        return rows[:size], held[:size]
+
+    def number_of(self, items: Mask) -> Int64s:
+        """How many codes in a mask each set holds."""
+        rows, held = self.holding(items)
+        numbers = np.zeros(len(self), np.int64)
+        numbers[rows] = held
+        return numbers
 
     def recode(self, mapping: Array, labels: pa.Array) -> Self:
         """Replace code ``c`` by ``mapping[c]``: -1 drops an item, and equal codes merge."""

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
+import pyarrow as pa
+
 from tidemine.data.sets import Sets
-from tidemine.runtime.arrays import Int64s
+from tidemine.runtime.arrays import Array, Int64s
 
 if TYPE_CHECKING:
     from tidemine.data.transactions import Transactions
@@ -34,6 +36,14 @@ class Source(ABC):
         """The baskets, each whole and once, in pieces that fit in memory."""
         yield self.load().baskets
 
+    def coded(self) -> Sets:
+        """All the baskets at once, without their other columns."""
+        return self.load().baskets
+
+    def catalogue(self) -> pa.Array:
+        """The label of every item, in this slice or not. An item outside it is a mistake."""
+        return self.coded().labels
+
     def pinned(self) -> "Source":
         """The source as it is now. A verb reads only this, so that it sees one version."""
         return self
@@ -48,6 +58,10 @@ class Counted:
     method: str = "auto"
     work: Mapping[str, int] = field(default_factory=dict)
     plan: str | None = None
+
+    def take(self, rows: Array) -> "Counted":
+        """The sets at these positions, or where a mask is true."""
+        return replace(self, sets=self.sets.take(rows), counts=self.counts[rows])
 
 
 class MiningSource(Source):

@@ -106,40 +106,43 @@ class Search(Generic[R]):
 
     def _reach(self, top: int, floor: int, max_results: int) -> tuple[R, int]:
         """An answer that holds the first `top` results at or above `floor`."""
-        limit = min(max_results, max(_TRIAL, 4 * top))
-        too_high, too_low = self.total + 1, floor - 1
-        while too_high - too_low > 1:
-            count = max(too_low + 1, too_high // 2, (too_high + too_low) // 2 * (too_low >= floor))
-            found = self._try(count, None, limit)
-            if found is None:
-                too_low = count
-            elif len(found) >= top or count == floor:
-                return found, count
-            else:
-                too_high = count
-        return self._break_ties(top, max(too_low, floor), max_results)
+        too_high, above = self.total + 1, 0
+        for limit in sorted({min(max_results, max(_TRIAL, 4 * top)), max_results}):
+            too_low = floor - 1
+            while too_low < floor or too_high - too_low > 1:
+                halfway = too_high // 2 if too_low < floor else (too_high + too_low) // 2
+                count = max(floor, halfway)
+                found = self._try(count, None, limit)
+                if found is None:
+                    too_low = count
+                elif len(found) >= top or count == floor:
+                    return found, count
+                else:
+                    too_high, above = count, len(found)
+            found = self._shortest_ties(top, too_low, above, limit)
+            if found is not None:
+                return found, too_low
+        raise TooManyResults(
+            f"The search for `top={top}` passes the limit of {counted(max_results, self.noun)} at "
+            f"count {too_low:,}, with {above:,} found above it. Lower `top`, {self.remedies}, or "
+            "raise `max_results`.",
+            too_high,
+        )
 
-    def _break_ties(self, top: int, count: int, max_results: int) -> tuple[R, int]:
+    def _shortest_ties(self, top: int, count: int, above: int, limit: int) -> R | None:
         """Too few results beat `count` and too many equal it: take only the shortest of those."""
-        above = self.attempt(count + 1, None, max_results)
-        length = 0
-        while True:
-            length += 1
-            found = self._try(count, length, max_results)
-            if found is None:
-                raise TooManyResults(
-                    f"More than {counted(max_results, self.noun)} tie at count {count:,} for the "
-                    f"last place of `top`. Lower `top` to {len(above):,}, {self.remedies}.",
-                    count + 1,
-                )
+        length = 1
+        while (found := self._try(count, length, limit)) is not None:
             # Once the cap cuts off nothing above the tie, `found` starts with the true top.
-            if len(found) >= top and len(self.attempt(count + 1, length, max_results)) == len(
-                above
-            ):
-                return found, count
+            if len(found) >= top and len(self.attempt(count + 1, length, limit)) == above:
+                break
+            length += 1
+        return found
 
     def _refusal(self, count: int, max_results: int) -> TooManyResults:
-        problem = f"There are more than {counted(max_results, self.noun)} at count {count:,}."
+        problem = (
+            f"At count {count:,} the search passes the limit of {counted(max_results, self.noun)}."
+        )
         limit = min(max_results, _TRIAL)
         too_low, fits, size = count, self.total + 1, 0
         while fits - too_low > max(1, too_low // 10):

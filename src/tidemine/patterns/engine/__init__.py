@@ -6,6 +6,7 @@ from tidemine.data.labels import label_order
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
 from tidemine.patterns.engine import condensed, every
+from tidemine.patterns.engine.clashes import clash_matrix
 from tidemine.patterns.engine.layout import Layout, lay_out
 from tidemine.patterns.engine.workspace import (
     COUNTED,
@@ -40,11 +41,14 @@ def mine(
     max_length: int | None = None,
     max_results: int = MAX_RESULTS,
     roots: Mask | None = None,
+    apart: Sets | None = None,
 ) -> Counted:
     """The frequent sets of a kind, coded in the order of their labels.
 
     `roots` is a mask over the baskets' codes. With it, only the sets whose highest code is in the
     mask are found, and the caller's coding is used as it is: the nearer to ranked, the faster.
+
+    `apart` lists groups of items of which a set may hold only one. It needs ``kind="all"``.
 
     Raises TooManyResults before spelling out an answer that is past `max_results`.
     """
@@ -54,14 +58,24 @@ def mine(
     tasks = np.flatnonzero(wanted if roots is None else wanted & roots).astype(np.int32)
     max_length = len(wanted) if max_length is None else min(max_length, len(wanted))
     if not len(tasks) or min_length > max_length:
-        nothing = Sets(np.zeros(1, np.int64), np.empty(0, np.int32), baskets.labels[:0])
+        nothing = Sets.none(baskets.labels[:0])
         return Counted(nothing, np.empty(0, np.int64), work={"scans": 1, "candidates": len(wanted)})
 
     layout = lay_out(baskets, min_count, uniform=kind != "all")
     if layout.common == layout.frequent:  # on dense data the last roots have the largest searches
         tasks = tasks[::-1].copy()
+    clashes = clash_matrix(apart, baskets.labels[: layout.frequent])
     max_items = ITEMS_PER_RESULT * max(max_results, MAX_RESULTS)
-    goal = Goal(min_count, min_length, max_length, max_results, max_items, kind == "maximal", tasks)
+    goal = Goal(
+        min_count,
+        min_length,
+        max_length,
+        max_results,
+        max_items,
+        kind == "maximal",
+        tasks,
+        *clashes,
+    )
     found = cooperate(lambda control: _search(kind, layout, goal, control), len(tasks), "Mining")
     parts = [part for parts in found for part in parts]
     totals = np.sum([totals for _, totals in parts], axis=0)

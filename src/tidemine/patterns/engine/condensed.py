@@ -48,7 +48,7 @@ def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
 @inlined
 def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, root: int) -> int:
     branches, path, least = work.branches, work.path, goal.min_count
-    end, length, words = first_branches(layout, work, root, layout.frequent, least, True)
+    end, length, words = first_branches(layout, goal, work, root, layout.frequent, np.bool_(True))
     if end < 0:
         return NEEDS_BRANCHES
     for item in path[:length]:
@@ -95,9 +95,9 @@ def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, r
             if not has_room(work, 2 * passed - frame[3], words):
                 return NEEDS_BRANCHES
             count, path[length - 1] = branches[at] >> 32, work.items[entry_of(branches[at])]
-            first, known = extend(work, at, frame[3], at, passed, length, words, least)
+            first, known = extend(goal, work, at, frame[3], at, passed, length, words)
             covered = known > length
-        end, length = extend(work, at, at + 1, passed, first, length, words, least)
+        end, length = extend(goal, work, at, at + 1, passed, first, length, words)
         sort_run(branches[first:end])
         depth += 1
 

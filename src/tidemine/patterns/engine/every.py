@@ -50,9 +50,7 @@ def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
 def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, root: int) -> int:
     frames, records, totals = work.frames, work.records, work.totals
     bound = root if goal.max_length > 1 else 0
-    end, optional, words = first_branches(
-        layout, work, root, bound, goal.min_count, goal.max_length > 2
-    )
+    end, optional, words = first_branches(layout, goal, work, root, bound, goal.max_length > 2)
     if end < 0:
         return NEEDS_BRANCHES
     length, item, count, first, known = 1, np.int32(root), layout.counts[root], 0, 0
@@ -90,7 +88,7 @@ def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, r
         last = first if length < goal.max_length else at + 1
         if not has_room(work, first + last - at, words):
             return NEEDS_BRANCHES
-        end, optional = extend(work, at, at + 1, last, first, known, words, goal.min_count)
+        end, optional = extend(goal, work, at, at + 1, last, first, known, words)
 
 
 @inlined

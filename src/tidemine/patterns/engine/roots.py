@@ -8,7 +8,15 @@ import numpy as np
 
 from tidemine.data.set_kernels import sort_run
 from tidemine.patterns.engine.layout import Layout, words_for
-from tidemine.patterns.engine.workspace import COUNTED, Workspace, entry_of, has_room
+from tidemine.patterns.engine.workspace import (
+    COUNTED,
+    Goal,
+    Workspace,
+    clash,
+    entry_of,
+    has_room,
+    implying,
+)
 from tidemine.runtime.arrays import Int32s, Words
 from tidemine.runtime.intrinsics import SPAN, copy_span, intersect, prefetch
 from tidemine.runtime.kernels import inlined, shared
@@ -18,7 +26,7 @@ _AHEAD = 12
 
 @shared
 def first_branches(
-    layout: Layout, work: Workspace, root: int, bound: int, least: int, deep: bool
+    layout: Layout, goal: Goal, work: Workspace, root: int, bound: int, deep: bool
 ) -> tuple[int, int, int]:
     """Branch on the partners with codes below `bound`, rarest first; with bitmaps only if `deep`.
 
@@ -26,35 +34,38 @@ def first_branches(
     (-1 if they do not fit), the length of the path, and the words in a bitmap.
     """
     if root < layout.common:
-        size, known, words = _intersected(layout, work, root, bound, least)
+        size, known, words = _intersected(layout, goal, work, root, bound)
     else:
-        size, known, words = _projected(layout, work, root, bound, least, deep)
+        size, known, words = _projected(layout, goal, work, root, bound, deep)
     sort_run(work.branches[: max(0, size)])
     return size, known, words
 
 
 @inlined
 def _intersected(
-    layout: Layout, work: Workspace, root: int, bound: int, least: int
+    layout: Layout, goal: Goal, work: Workspace, root: int, bound: int
 ) -> tuple[int, int, int]:
     size, known, words, bitmaps = 0, 0, layout.words, layout.bitmaps
+    every = implying(goal, layout.counts[root])
     for item in range(bound):
+        if clash(goal, root, item):
+            continue
+        work.totals[COUNTED] += 1
         count = intersect(
             bitmaps, root * words, bitmaps, item * words, work.bitmaps, size * words, words
         )
         work.items[size] = work.path[known] = item
         work.branches[size] = count << 32 | size
-        size += least <= count < layout.counts[root]
-        known += count == layout.counts[root]
-    work.totals[COUNTED] += bound
+        size += goal.min_count <= count < every
+        known += count == every
     return size, known, words
 
 
 @inlined
 def _projected(
-    layout: Layout, work: Workspace, root: int, bound: int, least: int, deep: bool
+    layout: Layout, goal: Goal, work: Workspace, root: int, bound: int, deep: bool
 ) -> tuple[int, int, int]:
-    tallies, slots, end_of_row = work.tallies, work.slots, layout.frequent
+    tallies, slots, end_of_row, least = work.tallies, work.slots, layout.frequent, goal.min_count
     rows = work.rows[: _copy_rows(layout, work.rows, root, bound)]
 
     tallies[end_of_row], partners = least, 0  # so that it never rises to `least`
@@ -66,14 +77,16 @@ def _projected(
 
     size = known = 0
     for item in work.items[:partners]:
-        if tallies[item] == layout.counts[root]:
+        if clash(goal, root, item):
+            continue
+        if tallies[item] == implying(goal, layout.counts[root]):
             work.path[known] = item
             known += 1
         else:
             work.items[size], slots[item] = item, size
             work.branches[size] = np.int64(tallies[item]) << 32 | size
             size += 1
-    work.totals[COUNTED] += partners
+    work.totals[COUNTED] += size + known
 
     slots[end_of_row], kept = size, 0
     for signed in rows:

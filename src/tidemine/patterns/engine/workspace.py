@@ -30,6 +30,10 @@ class Goal(NamedTuple):
     maximal: bool
     roots: Int32s
     """One task each: find the sets whose highest code is this."""
+    clashes: Words
+    """A bit for each pair of codes that may not share a set, in rows of `clash_words`."""
+    clash_words: int
+    """0 if nothing clashes."""
 
 
 class Workspace(NamedTuple):
@@ -90,25 +94,42 @@ def has_room(work: Workspace, branches: int, words: int) -> bool:
 
 
 @inlined
+def clash(goal: Goal, a: int, b: int) -> bool:
+    if goal.clash_words == 0:
+        return False
+    return goal.clashes[a * goal.clash_words + (b >> 6)] >> np.uint64(b & 63) & np.uint64(1) != 0
+
+
+@inlined
+def implying(goal: Goal, count: int) -> int:
+    """The count at which an item is implied by a set. Items that may clash never are."""
+    return count + (goal.clash_words > 0)
+
+
+@inlined
 def extend(
-    work: Workspace, at: int, first: int, last: int, end: int, known: int, words: int, least: int
+    goal: Goal, work: Workspace, at: int, first: int, last: int, end: int, known: int, words: int
 ) -> tuple[int, int]:
     """Intersect branch `at` with branches `first` to `last`.
 
     Frequent results become branches from `end`. An item that loses no basket joins the path at
     `known` instead, as it need never be counted again below here. Returns both new ends.
     """
-    count, ours = work.branches[at] >> 32, entry_of(work.branches[at]) * words
+    count, entry = implying(goal, work.branches[at] >> 32), entry_of(work.branches[at])
+    item, ours, counted = work.items[entry], entry * words, 0
     for branch in work.branches[first:last]:
         entry = entry_of(branch)
+        if clash(goal, item, work.items[entry]):
+            continue
+        counted += 1
         shared = intersect(
             work.bitmaps, ours, work.bitmaps, entry * words, work.bitmaps, end * words, words
         )
         work.items[np.uint64(end)] = work.path[np.uint64(known)] = work.items[entry]
         work.branches[np.uint64(end)] = shared << 32 | end
-        end += (shared >= least) & (shared < count)
+        end += (shared >= goal.min_count) & (shared < count)
         known += shared == count
-    work.totals[COUNTED] += last - first
+    work.totals[COUNTED] += counted
     return end, known
 
 

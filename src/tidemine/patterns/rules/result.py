@@ -1,0 +1,90 @@
+"""Association rules as an answer."""
+
+import copy
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from tidemine.data.set_index import distinct
+from tidemine.data.sets import Sets
+from tidemine.patterns.rules.measures import FROM_COUNTS, MEASURES, STANDARD, measure_names
+from tidemine.patterns.rules.table import Family, RuleTable
+from tidemine.results import columns
+from tidemine.results.provenance import Provenance
+from tidemine.results.result import Result
+from tidemine.runtime import arrays
+from tidemine.runtime.arrays import Array, Int64s
+
+
+class Rules(Result):
+    """Columns: ``antecedent``, ``consequent``, ``count``, ``support``, ``confidence``, ``lift``
+    and each side's own count. Rules come in the order of their itemsets."""
+
+    kind = "rules"
+    noun = "rule"
+    detail = ("antecedent_count", "consequent_count")
+
+    def __init__(self, table: RuleTable, provenance: Provenance) -> None:
+        self._table = table
+        sides = {
+            "antecedent": columns.item_lists(table.family.sets, table.left),
+            "consequent": columns.item_lists(table.family.sets, table.right),
+        }
+        super().__init__(
+            sides | {name: self._lazy(name) for name in STANDARD}, len(table), provenance
+        )
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table, provenance: Provenance) -> Self:
+        size = len(table)
+        sides = columns.coded_lists(columns.chunked([table["antecedent"], table["consequent"]]))
+        pairs = sides.take(np.arange(2 * size).reshape(2, size).T.ravel())
+        unions = Sets.from_codes(pairs.offsets[::2], pairs.codes, pairs.labels)
+        sets, ids = distinct(Sets.concat([sides, unions]))
+        left, right, whole = np.split(ids, 3)
+        counts = np.empty(len(sets), np.int64)
+        for rows, name in (
+            (left, "antecedent_count"),
+            (right, "consequent_count"),
+            (whole, "count"),
+        ):
+            counts[rows] = arrays.to_numpy(table[name], np.int64)
+        family = Family(sets, counts, provenance.baskets)
+        tested = provenance.work.get("rules_tested", 0)
+        result = cls(RuleTable(family, whole, left, right, tested), provenance)
+        result._columns |= {name: columns.stored(table[name]) for name in table.column_names[2:]}
+        return result._view(np.arange(size))
+
+    def _first_order(self) -> Int64s:
+        return self._table.order()
+
+    def _lazy(self, name: str) -> columns.Column:
+        table = self._table
+        return columns.numbers(lambda rows: FROM_COUNTS[name](table.take(rows)))
+
+    def coded(self) -> RuleTable:
+        """The rows as coded rules, in order."""
+        return self._table.take(self._rows)
+
+    def with_measures(self, measures: Iterable[str] | str) -> Self:
+        """The same rules with a column for each of these measures."""
+        result = copy.copy(self)
+        result._columns = dict(self._columns)
+        for name in measure_names(measures):
+            if name in self._columns:
+                continue
+            if name in FROM_COUNTS:
+                result._columns[name] = self._lazy(name)
+            elif len(self) == len(self._table):
+                result._columns[name] = columns.numbers(MEASURES[name](self._table))
+            else:
+                result._columns[name] = self._spread(MEASURES[name](self.coded()))
+        return result
+
+    def _spread(self, values: Array) -> columns.Column:
+        """A column from a value for each row of this view."""
+        stored = np.zeros(len(self._table), values.dtype)
+        stored[self._rows] = values
+        return columns.numbers(stored)

@@ -1,0 +1,96 @@
+"""Rules as three numbers each: the rows, in a family of counted sets, of their sides and union."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tidemine.data.order import pattern_order
+from tidemine.data.set_index import SetIndex
+from tidemine.data.sets import Sets
+from tidemine.data.source import Source
+from tidemine.patterns import engine
+from tidemine.patterns.counting import count_in
+from tidemine.runtime import arrays
+from tidemine.runtime.arrays import Array, Int32s, Int64s
+from tidemine.runtime.errors import TidemineError
+
+
+class Counts(NamedTuple):
+    """For rules X => Y: all baskets, and those with X, with Y, and with both."""
+
+    n: int
+    a: Int64s
+    c: Int64s
+    k: Int64s
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Distinct counted sets, coded in the order of their labels."""
+
+    sets: Sets
+    counts: Int64s
+    total: int
+    source: Source | None = None
+    """The baskets, where they are at hand."""
+    complete: bool = False
+    """Whether every subset of a set is here too."""
+
+    @cached_property
+    def index(self) -> SetIndex:
+        return SetIndex(self.sets)
+
+    def completed(self, ids: Array) -> "Family":
+        """With every subset of these rows too, after the rows that are here already."""
+        if self.complete:
+            return self
+        subsets = engine.mine(self.sets.take(np.unique(ids)), 1).sets
+        return self.extended(subsets)
+
+    def extended(self, sets: Sets) -> "Family":
+        """With any of these distinct sets that it lacks, counted in the source."""
+        missing = sets.take(self.index.find(sets) < 0).coded_as(self.sets.labels)
+        if not len(missing):
+            return self
+        if self.source is None:
+            example = ", ".join(map(str, missing.take(np.zeros(1, np.int64)).to_lists()[0]))
+            raise TidemineError(
+                f"This needs the count of {{{example}}}, which these results lack, and their baskets "
+                "are not at hand. Ask the data instead, or keep every itemset."
+            )
+        counts = np.concatenate([self.counts, count_in(self.source, missing)])
+        return replace(self, sets=Sets.concat([self.sets, missing]), counts=counts)
+
+
+@dataclass(frozen=True, eq=False)
+class RuleTable:
+    family: Family
+    whole: Int32s
+    left: Int32s
+    right: Int32s
+    tested: int = 0
+    """The splits that the itemsets and the constraints allowed, before any measure was applied."""
+
+    def __len__(self) -> int:
+        return len(self.whole)
+
+    def take(self, rows: Array) -> "RuleTable":
+        return replace(self, whole=self.whole[rows], left=self.left[rows], right=self.right[rows])
+
+    def counts(self) -> Counts:
+        counts = self.family.counts
+        sides = (counts.take(ids) for ids in (self.left, self.right, self.whole))
+        return Counts(self.family.total, *sides)
+
+    def order(self) -> Int64s:
+        """Rules in the order of their itemsets. Those of one itemset lie together already."""
+        starts = np.flatnonzero(np.diff(self.whole, prepend=np.int32(-1)))
+        ids = self.whole[starts]
+        sets = self.family.sets.take(ids)
+        order = pattern_order(sets.offsets, sets.codes, self.family.counts[ids])
+        sizes = np.diff(starts, append=len(self))[order]
+        rows = np.repeat(starts[order] - arrays.offsets_of(sizes)[:-1], sizes)
+        rows += np.arange(len(self))
+        return rows

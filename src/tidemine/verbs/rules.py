@@ -1,0 +1,93 @@
+"""The ``rules`` verb."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tidemine.data.thresholds import Share
+from tidemine.patterns.finding import SetQuery
+from tidemine.patterns.items import Items, names_of
+from tidemine.patterns.rules import Rules
+from tidemine.patterns.rules.deriving import mine_rules
+from tidemine.patterns.rules.query import RuleQuery
+from tidemine.patterns.thresholds import Search, Size
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.limits import MAX_RESULTS
+from tidemine.verbs.asking import Question, as_source
+
+READABLE = 20_000
+
+
+def rules(
+    source: Any,
+    min_support: Share | None = None,
+    min_confidence: Share = 0,
+    *,
+    min_count: int | None = None,
+    top: int | None = None,
+    kind: str = "all",
+    min_length: int = 2,
+    max_length: int | None = None,
+    max_consequent: int | None = None,
+    include: Items = None,
+    exclude: Items = None,
+    antecedent: Items = None,
+    consequent: Items = None,
+    antecedent_contains: Items = None,
+    consequent_contains: Items = None,
+    min_improvement: Share | None = None,
+    min_customers: int | None = None,
+    max_p: Share | None = None,
+    measures: Iterable[str] | str = (),
+    method: str = "auto",
+    max_results: int = MAX_RESULTS,
+) -> Rules:
+    """Association rules: every split of every frequent itemset that meets the conditions.
+
+    Thresholds, `top`, `kind`, lengths, `include`, `exclude` and `method` are as for ``itemsets``,
+    and apply to a rule's two sides together.
+
+    Args:
+        min_confidence: The least share of the antecedent's baskets that hold the consequent.
+        max_consequent: The most items on the right.
+        antecedent: The only items allowed on the left.
+        consequent: The only items allowed on the right.
+        antecedent_contains: Items that must be on the left.
+        consequent_contains: Items that must be on the right.
+        min_improvement: The least gain in confidence over every more general rule. A rule that
+            gains nothing is dropped even at 0.
+        min_customers: The fewest distinct customers behind a rule.
+        max_p: The highest Fisher p-value, once multiplied by the number of rules tested.
+        measures: Further columns, such as ``["conviction", "adjusted_lift"]``.
+    """
+    size = Size.parse(min_support, min_count, top, max_results)
+    sets = SetQuery(
+        kind, min_length, max_length, names_of(include), names_of(exclude), method=method
+    )
+    if max_length == 1:
+        raise TidemineError("A rule has at least two items, so `max_length` must be 2 or more.")
+    query = RuleQuery.parse(
+        min_confidence=min_confidence,
+        max_consequent=max_consequent,
+        antecedent=antecedent,
+        consequent=consequent,
+        antecedent_contains=antecedent_contains,
+        consequent_contains=consequent_contains,
+        min_improvement=min_improvement,
+        min_customers=min_customers,
+        max_p=max_p,
+        measures=measures,
+    )
+    question = Question(as_source(source), size, sets)
+    query.check_items(question.source)
+
+    def attempt(count: int, cap: int | None, limit: int) -> Rules:
+        table, mined = mine_rules(question.source, count, question.sets.capped(cap), query, limit)
+        return Rules(
+            table, question.provenance(mined, count, query.given, rules_tested=table.tested)
+        )
+
+    remedies = "set `max_length` or `max_consequent=1`, raise `min_confidence`"
+    search = Search(attempt, len(question.source), "result", READABLE, remedies)
+    corrected = max_p is not None or "adjusted_p" in query.measures
+    fixed = "a corrected p-value" if corrected else ""
+    return question.answer(search, fixed).with_measures(query.measures)
