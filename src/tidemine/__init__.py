@@ -11,23 +11,43 @@ from tidemine.runtime.version import __version__
 if TYPE_CHECKING:
     from tidemine.data import synthetic as synthetic
     from tidemine.data.loading import transactions as transactions
+    from tidemine.data.model import Model as Model
+    from tidemine.data.model import load as load
     from tidemine.data.transactions import Transactions as Transactions
+    from tidemine.evolving import ItemsetModel as ItemsetModel
+    from tidemine.evolving import SequenceModel as SequenceModel
+    from tidemine.evolving import Window as Window
+    from tidemine.evolving.changes import Changes as Changes
     from tidemine.patterns.itemsets import Itemsets as Itemsets
     from tidemine.patterns.rules import Rules as Rules
     from tidemine.patterns.sequences import SequenceRules as SequenceRules
     from tidemine.patterns.sequences import Sequences as Sequences
+    from tidemine.patterns.taxonomy import Taxonomy as Taxonomy
+    from tidemine.verbs.compare import compare as compare
+    from tidemine.verbs.evaluate import evaluate as evaluate
     from tidemine.verbs.itemsets import itemsets as itemsets
     from tidemine.verbs.read import read as read
     from tidemine.verbs.rules import rules as rules
     from tidemine.verbs.sequences import sequences as sequences
+    from tidemine.warehouse import Warehouse as Warehouse
 
 _HOMES = {
+    "Changes": "evolving.changes",
+    "ItemsetModel": "evolving",
     "Itemsets": "patterns.itemsets",
+    "Model": "data.model",
     "Rules": "patterns.rules",
+    "SequenceModel": "evolving",
     "SequenceRules": "patterns.sequences",
     "Sequences": "patterns.sequences",
+    "Taxonomy": "patterns.taxonomy",
     "Transactions": "data.transactions",
+    "Warehouse": "warehouse",
+    "Window": "evolving",
+    "compare": "verbs.compare",
+    "evaluate": "verbs.evaluate",
     "itemsets": "verbs.itemsets",
+    "load": "data.model",
     "read": "verbs.read",
     "rules": "verbs.rules",
     "sequences": "verbs.sequences",

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,9 @@ from tidemine.results.provenance import Provenance
 from tidemine.results.result import Result
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int64s
+
+if TYPE_CHECKING:
+    from tidemine.patterns.recommending import Recommendations
 
 
 class Rules(Result):
@@ -82,6 +85,12 @@ class Rules(Result):
             else:
                 result._columns[name] = self._spread(MEASURES[name](self.coded()))
         return result
+
+    def recommend(self, cart: Any, n: int = 5, **options: Any) -> "Recommendations":
+        """Up to `n` items to suggest for a cart, or for each of a batch, with the rule behind each."""
+        from tidemine.patterns.recommending import recommend
+
+        return recommend(self, cart, n, **options)
 
     def _spread(self, values: Array) -> columns.Column:
         """A column from a value for each row of this view."""
