@@ -44,7 +44,10 @@ def count_in(source: Source, wanted: Sets) -> Int64s:
 
 
 def holders(baskets: Sets, wanted: Sets) -> tuple[Int64s, Int32s]:
-    """Offsets and basket numbers: set ``i`` is in ``numbers[offsets[i]:offsets[i + 1]]``, rising."""
+    """The baskets that hold each set: for set ``i``, ``numbers[offsets[i]:offsets[i + 1]]``.
+
+    Returns `offsets` and `numbers`. Each set's numbers ascend.
+    """
     if not len(baskets) or not len(wanted):
         return np.zeros(len(wanted) + 1, np.int64), _NONE
     scan = _Scan(baskets, wanted)

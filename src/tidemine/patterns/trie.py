@@ -28,16 +28,21 @@ class Trie(NamedTuple):
     """The sets whose highest code is ``c`` lie in nodes ``branches[c]`` to ``branches[c + 1]``."""
 
 
-def trie_of(sets: Sets) -> tuple[Trie, Int64s]:
-    """The prefix tree of `sets`, and the node at which each of them ends."""
+def path_order(sets: Sets) -> Int32s:
+    """The rows, sorted by their last code, then the one before it, and so on."""
     order, spare, keys = (arrays.empty(len(sets), np.int32) for _ in range(3))
     buckets = arrays.empty(max(len(sets.labels), _SORTED_DEPTH) + 2, np.int64)
-    lengths = arrays.empty(_SORTED_DEPTH + 1, np.int64)
-    _sort(sets.offsets, sets.codes, order, spare, keys, buckets, lengths)
+    up_to = arrays.empty(_SORTED_DEPTH + 1, np.int64)
+    _sort(sets.offsets, sets.codes, order, spare, keys, buckets, up_to)
+    return order
+
+
+def trie_of(sets: Sets) -> tuple[Trie, Int64s]:
+    """The prefix tree of `sets`, and the node at which each of them ends."""
     items, depths = (arrays.empty(len(sets.codes) + 2, np.int32) for _ in range(2))
     branches = arrays.empty(len(sets.labels) + 1, np.int64)
     ends = arrays.empty(len(sets), np.int64)
-    size = _grow(sets.offsets, sets.codes, order, items, depths, branches, ends)
+    size = _grow(sets.offsets, sets.codes, path_order(sets), items, depths, branches, ends)
     return Trie(items[:size], depths[: size + 1], branches), ends
 
 
