@@ -12,7 +12,9 @@ TABLE = pa.table(
         "code": ["7", "007", "12"],
         "Bought On": [date(2017, 3, 31), date(2017, 4, 1), date(2017, 4, 2)],
         "items": [["tea"], ["jam", "tea"], []],
-        "at": pa.array([datetime(2017, 3, 31, 23, tzinfo=UTC)] * 3, pa.timestamp("s", "Europe/Paris")),
+        "at": pa.array(
+            [datetime(2017, 3, 31, 23, tzinfo=UTC)] * 3, pa.timestamp("s", "Europe/Paris")
+        ),
         "written": ["31-03-2017", "01-04-2017", None],
     }
 )

@@ -47,20 +47,25 @@ def in_form(form, columns, folder):
         return folder / "a.csv"
     if form == "xlsx":
         rows = zip(*columns.values(), strict=True)
-        return workbook(folder / "a.xlsx", notes=[["Hello"]], sales=[["Title"], [], list(columns), *rows])
+        return workbook(
+            folder / "a.xlsx", notes=[["Hello"]], sales=[["Title"], [], list(columns), *rows]
+        )
     return {
         "arrow": lambda: pa.Table.from_batches(arrow.to_batches(5), arrow.schema),
         "pandas": arrow.to_pandas,
         "categories": lambda: arrow.to_pandas().astype("category"),
         "objects": lambda: arrow.to_pandas().astype(object),
         "polars": lambda: pl.from_arrow(arrow),
-        "lazy": lambda: pl.from_arrow(arrow).lazy().with_columns(pl.col(pl.String).cast(pl.Categorical)),
+        "lazy": lambda: (
+            pl.from_arrow(arrow).lazy().with_columns(pl.col(pl.String).cast(pl.Categorical))
+        ),
         "dict": lambda: columns,
         "dicts": arrow.to_pylist,
     }[form]()
 
 
-FORMS = "parquet feather csv xlsx arrow pandas categories objects polars lazy dict dicts".split()
+FORMS = ["parquet", "feather", "csv", "xlsx", "arrow", "pandas", "categories", "objects"]
+FORMS += ["polars", "lazy", "dict", "dicts"]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -70,15 +75,24 @@ def test_long_tables_match_the_oracle(form, seed, tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "PIECE_ROWS", 9)
     rng = random.Random(seed)
     gaps = [None] * (seed % 2)
-    ids = rng.choice([[-3, 1, 2, 5, 9, 11], [1, 2, 4 * 10**12], ["a", "b", "a long id of an order", "7"]])
+    ids = rng.choice(
+        [[-3, 1, 2, 5, 9, 11], [1, 2, 4 * 10**12], ["a", "b", "a long id of an order", "7"]]
+    )
     names = rng.choice([["tea", "jam", "oat", "é"], [5, 6, 9, 4 * 10**9], [2, 3, 4, 8]])
     rows = [
-        (rng.choice([*ids, *gaps]), rng.choice(["n", "s", *gaps]), rng.choice([*names, *gaps]), rng.choice([1, 1, 2, 0, -1]))
+        (
+            rng.choice([*ids, *gaps]),
+            rng.choice(["n", "s", *gaps]),
+            rng.choice([*names, *gaps]),
+            rng.choice([1, 1, 2, 0, -1]),
+        )
         for _ in range(60)
     ]
     if seed % 3:
         rows.sort(key=lambda row: str(row[:2]))
-    data = in_form(form, dict(zip("bsiq", map(list, zip(*rows, strict=True)), strict=True)), tmp_path)
+    data = in_form(
+        form, dict(zip("bsiq", map(list, zip(*rows, strict=True)), strict=True)), tmp_path
+    )
     label = (lambda item: item and str(item)) if form == "csv" else (lambda item: item)
     for key, quantity in (("b", None), ("b", "q"), (["b", "s"], "q")):
         loaded = tm.transactions(data, basket=key, item="i", quantity=quantity)
@@ -98,7 +112,9 @@ def test_many_distinct_items_on_all_threads(shuffled, kind):
     keys = np.repeat(np.arange(size) * 7919, 3)
     items = np.column_stack([np.arange(size) + 10**10, np.zeros(size, int), np.ones(size, int)])
     order = np.random.default_rng(0).permutation(3 * size) if shuffled else slice(None)
-    frame = pa.table({"b": pa.array(keys[order]).cast(kind), "i": pa.array(items.ravel()[order]).cast(kind)})
+    frame = pa.table(
+        {"b": pa.array(keys[order]).cast(kind), "i": pa.array(items.ravel()[order]).cast(kind)}
+    )
     loaded = tm.transactions(frame, basket="b", item="i")
     assert loaded.baskets.item_counts.tolist() == [size, size] + [1] * size
     own = loaded.baskets.labels.take(loaded.baskets.codes[2::3]).cast(pa.int64()).to_numpy()
@@ -128,8 +144,14 @@ def test_shapes_that_need_no_options(data):
     [
         (["tea,jam", "tea", "jam, oat"], {"separator": ","}),
         ({"n": [1, 2, 3], "i": ["tea|jam", "tea", "jam|oat|"]}, {"item": "i", "separator": "|"}),
-        ({"b": [1, 2, 1, 3], "i": [["tea"], ["tea"], ["jam"], ["oat", "jam"]]}, {"basket": "b", "item": "i"}),
-        (pd.DataFrame([*LISTS, []]), {"layout": "lines"}),
+        (
+            {"b": [1, 2, 1, 3], "i": [["tea"], ["tea"], ["jam"], ["oat", "jam"]]},
+            {"basket": "b", "item": "i"},
+        ),
+        (
+            pd.DataFrame([*(row + [np.nan] * (3 - len(row)) for row in LISTS), [None] * 3]),
+            {"layout": "lines"},
+        ),
         (pd.DataFrame(LONG).set_index("b"), {"basket": "b", "item": "i"}),
         (FLAGS | {"id": [5, 6, 7]}, {"layout": "onehot", "basket": "id"}),
         (pd.DataFrame(FLAGS).replace(0, np.nan), {"layout": "onehot"}),
@@ -157,7 +179,11 @@ def test_matrices():
 
 
 def test_labels_keep_their_type_or_meet_by_their_text():
-    assert baskets.of(tm.transactions([[4_000_000_000, 5], [], [5]])) == [[], [5], [5, 4_000_000_000]]
+    assert baskets.of(tm.transactions([[4_000_000_000, 5], [], [5]])) == [
+        [],
+        [5],
+        [5, 4_000_000_000],
+    ]
     assert baskets.of(tm.transactions([[7, "7", "007", 7.0, 2**70]])) == [["007", str(2**70), "7"]]
     assert baskets.of(tm.transactions([[1, 1.5], [2]])) == [[1, 1.5], [2]]
     assert baskets.of(tm.transactions([["a", 1], ["a\0b", "a,b"]])) == [["1", "a"], ["a\0b", "a,b"]]
@@ -234,10 +260,49 @@ def test_files_and_lists_load_without_pandas(tmp_path):
     paths = [str(in_form(form, columns, tmp_path)) for form in ("csv", "parquet")]
     script = f"""
 import sys, tidemine as tm
-tm.transactions([[1, 2]]), tm.transactions([["a", "b"]]), tm.transactions({paths[0]!r}, layout="lines")
+tm.transactions([[1, 2]]), tm.transactions([["a", "b"]])
+tm.transactions({paths[0]!r}, layout="lines")
 for path in {paths!r}:
     tx = tm.transactions(path, basket="b", item="i", customer="b", time="t", quantity="q")
     tx.where("month(t) = 4").events(), tx.to_arrow(), tx.times
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("odd", [None, "", " 7 ", "007", "a\0b", 2.5, 2**70])
+@pytest.mark.parametrize("kind", [int, str])
+def test_long_lists_with_one_odd_item(kind, odd):
+    rng = random.Random(0)
+    sizes = [0, 1, 15, 16, 17, 255, 256, 257, 900] * 30
+    data = [[kind(rng.randrange(2000)) for _ in range(size)] * 2 for size in sizes] + [[odd]]
+    loaded = tm.transactions(data).baskets
+    texts = loaded.labels.cast(pa.string())
+    expected = [{str(item).strip() for item in basket} - {"None", ""} for basket in data]
+    found = type(loaded)(loaded.offsets, loaded.codes, texts).to_lists()
+    assert [sorted(basket) for basket in found] == [sorted(basket) for basket in expected]
+    assert all(np.all(np.diff(codes) > 0) for codes in np.split(loaded.codes, loaded.offsets))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["8", "9", "10", "10", "10", "11", "9"],
+        ["b", "aa", "aa", "ab", "b", "c", "c"],
+        ["1", "1 ", " 1", "2", "2", "3", "3"],
+        [1, 1, 1, 1, 1, 2, 3],
+    ],
+)
+def test_keys_that_are_nearly_in_order(keys, monkeypatch):
+    monkeypatch.setattr(table, "PIECE_ROWS", 3)
+    loaded = tm.transactions({"b": keys, "i": list(range(7))}, basket="b", item="i")
+    rows = [((str(key).strip(),), item, 1) for item, key in enumerate(keys)]
+    assert baskets.of(loaded) == baskets.of_rows(rows)
+
+
+def test_an_id_merged_down_several_rows_belongs_to_each(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", a=[["b", "i"], [1, "tea"], [None, "jam"], [2, "tea"]])
+    book = openpyxl.load_workbook(path)
+    book["a"].merge_cells("A2:A3")
+    book.save(path)
+    assert baskets.of(tm.transactions(path, basket="b", item="i")) == [["jam", "tea"], ["tea"]]

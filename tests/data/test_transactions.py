@@ -31,7 +31,9 @@ def path(tmp_path):
 
 @pytest.fixture
 def sales(path):
-    return tm.transactions(path, basket="Receipt", item="item", customer="who", time="bought", quantity="qty")
+    return tm.transactions(
+        path, basket="Receipt", item="item", customer="who", time="bought", quantity="qty"
+    )
 
 
 def test_the_report_counts_what_was_met(sales):
@@ -47,7 +49,10 @@ def test_each_basket_has_its_key_customer_and_earliest_time(sales):
     assert sales.baskets.to_lists() == [["pen", "ink"], ["pen"], []]
     assert sales.keys.to_pydict() == {"receipt": [1, 2, 4]}
     assert sales.basket_of_row.tolist() == [0, 1, 0, 1, 1, 1, -1, -1, 2, 0]
-    assert (sales.customers.tolist(), sales.customer_labels.to_pylist()) == ([1, 0, -1], ["al", "bo"])
+    assert (sales.customers.tolist(), sales.customer_labels.to_pylist()) == (
+        [1, 0, -1],
+        ["al", "bo"],
+    )
     assert sales.times.to_pylist() == [datetime(2017, 4, 1, 9), datetime(2017, 4, 2, 9), None]
 
 
@@ -84,7 +89,10 @@ def test_take(sales):
 def test_the_rows_load_again_to_the_same_baskets(sales):
     assert baskets.of(tm.transactions(sales.to_arrow(), **vars(sales.roles))) == baskets.of(sales)
     lists = tm.transactions([["tea"], [], ["jam", "tea"]])
-    assert lists.to_arrow().to_pydict() == {"basket": [1, 2, 3, 3], "item": ["tea", None, "jam", "tea"]}
+    assert lists.to_arrow().to_pydict() == {
+        "basket": [1, 2, 3, 3],
+        "item": ["tea", None, "jam", "tea"],
+    }
 
 
 def test_baskets_can_be_sent_to_another_process(sales):
@@ -109,7 +117,9 @@ def test_a_list_column_has_an_event_for_each_item():
 
 def test_reused_ids_are_noticed():
     rows = {"b": [1, 1], "c": ["x", "y"], "t": [date(2017, 4, 1), date(2017, 4, 2)], "i": [1, 2]}
-    customers, days = tm.transactions(rows, basket="b", item="i", customer="c", time="t").report.notes
+    customers, days = tm.transactions(
+        rows, basket="b", item="i", customer="c", time="t"
+    ).report.notes
     assert '`basket=["b", "c"]`' in customers
     assert '`basket=["b", "t"]`' in days
 

@@ -245,9 +245,9 @@ class _Evaluation:
         """DuckDB's name for an expression's type."""
         if node["class"] in ("COMPARISON", "CONJUNCTION", "BETWEEN"):
             return "BOOLEAN"
-        if (column := self._column(node)) is not None:
-            if is_number(column.type) or is_text(column.type):
-                return "VARCHAR" if is_text(column.type) else "NUMBER"
+        column = self._column(node)
+        if column is not None and (is_number(column.type) or is_text(column.type)):
+            return "VARCHAR" if is_text(column.type) else "NUMBER"
         return str(self._select(node).types[0])
 
     def _need_truth(self, node: Node) -> None:

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
-from tidemine.data import coding
+from tidemine.data import coding_kernels
 from tidemine.data.coding import Coded
 from tidemine.data.columns import Column, pick, plain
 from tidemine.data.grouping import Groups
 from tidemine.data.readers.table import MemoryTable, Table
 from tidemine.data.report import Report
 from tidemine.data.sets import Sets, gather
-from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask, offsets_of, to_arrow
+from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask, empty, offsets_of, to_arrow
+from tidemine.runtime.intrinsics import SPAN
+from tidemine.runtime.threads import parallel, spans
 
 _ROUNDING = 1e-12
 """A net quantity this small beside its terms is zero: 0.1 + 0.2 - 0.3 leaves nothing."""
@@ -111,23 +114,16 @@ def assemble(rows: Rows) -> Assembly:
     """Gather the rows into baskets, with returns netted and items coded commonest first."""
     groups = rows.groups if rows.item_offsets is None else rows.groups.expand(rows.item_offsets)
     bought, labels = rows.items.codes, rows.items.labels
-    counts = rows.items.counts()
-    missing, returns = len(bought) - int(counts.sum()), 0
+    missing = returns = 0
+    if len(bought) and bought.min() < 0:
+        missing = int(np.count_nonzero(bought < 0))
     if rows.quantities is not None and np.any(rows.quantities <= 0):
         returns = int(np.count_nonzero(rows.quantities < 0))
         bought = _net(groups, rows.items, rows.per_entry(rows.quantities))
     offsets, codes = groups.collect(bought)
-    if bought is not rows.items.codes or len(codes) < len(bought):
-        counts = coding.count_codes(codes, len(labels))
-
-    # Ranking by rows sorts each basket once. Only repeated rows can call for a second pass.
-    order = np.flatnonzero(counts)
-    order = order[np.argsort(-counts[order], kind="stable")]
-    baskets = Sets(offsets, codes, labels).keep(order)
-    del codes
-    repeated = int(counts.sum()) - len(baskets.codes)
-    if not repeated:
-        vars(baskets)["item_counts"] = counts[order]
+    baskets, counts = _ranked(offsets, codes, labels)
+    skipped = int(np.count_nonzero(codes < 0)) if missing or bought is not rows.items.codes else 0
+    repeated = len(codes) - skipped - len(baskets.codes)
 
     kept = None
     if bought is not rows.items.codes:
@@ -137,7 +133,7 @@ def assemble(rows: Rows) -> Assembly:
         if emptied.any():
             kept = ~emptied
             baskets = Sets(baskets.offsets[np.append(kept, True)], baskets.codes, baskets.labels)
-    baskets = baskets.ranked()
+    vars(baskets)["item_counts"] = counts
 
     in_place = rows.groups.offsets is not None
     report = Report(
@@ -151,6 +147,36 @@ def assemble(rows: Rows) -> Assembly:
         emptied_baskets=groups.count - len(baskets),
     )
     return Assembly(baskets, report, bought, kept)
+
+
+def _ranked(offsets: Int64s, codes: Int32s, labels: pa.Array) -> tuple[Sets, Int64s]:
+    """Runs of codes as sets, coded from the commonest item down, and the count of each item."""
+    parts, lengths = spans(offsets), empty(len(offsets) - 1, np.int64)
+
+    def unseen() -> Int32s:
+        return np.full(len(labels) + 1, -1, np.int32)
+
+    def measure(part: tuple[int, int]) -> Int32s:
+        counts = np.zeros(len(labels) + 1, np.int32)
+        coding_kernels.size_baskets(*part, offsets, codes, unseen(), counts, lengths)
+        return counts[:-1]
+
+    counts = np.sum(parallel(measure, parts), axis=0, dtype=np.int64)
+    order = np.flatnonzero(counts)
+    order = np.sort((len(offsets) - counts[order]) << 32 | order) & 0xFFFFFFFF
+    ranks = unseen()
+    ranks[order] = np.arange(len(order))
+    starts = offsets_of(lengths)
+    out = empty(starts[-1], np.int32)
+
+    def fill(part: tuple[int, int]) -> None:
+        held = np.empty(len(labels) + SPAN, np.int32)
+        coding_kernels.fill_baskets(*part, offsets, codes, ranks, unseen(), held, starts, out)
+
+    parallel(fill, parts)
+    for long in np.flatnonzero(lengths > coding_kernels.LONGEST_RANKED):
+        out[starts[long] : starts[long + 1]].sort()
+    return Sets(starts, out, pick(labels, order)), counts[order]
 
 
 def _net(groups: Groups, items: Coded, quantities: Floats) -> Int32s:

@@ -40,7 +40,10 @@ def typed(tmp_path):
         (["April 1st, 2017", "Fri, Apr 21, 2017"], DAYS),
         (["4/21/2017 12:05 AM", "4/21/2017"], [datetime(2017, 4, 21, 0, 5), datetime(2017, 4, 21)]),
         (["2017-04-01", "2017-04-01 08:00"], [datetime(2017, 4, 1), datetime(2017, 4, 1, 8)]),
-        (["2017-04-01T01:00+02:00", "2017-03-31 23:00:00 UTC"], [datetime(2017, 3, 31, 23, tzinfo=UTC)] * 2),
+        (
+            ["2017-04-01T01:00+02:00", "2017-03-31 23:00:00 UTC"],
+            [datetime(2017, 3, 31, 23, tzinfo=UTC)] * 2,
+        ),
     ],
 )
 def test_usual_spellings(typed, cells, values):
@@ -49,7 +52,15 @@ def test_usual_spellings(typed, cells, values):
 
 @pytest.mark.parametrize(
     "cells",
-    [["007", "7"], ["1", "NA"], ["0x10", "1"], ["1" * 20, "1"], ["1.2.10"], ["2017-02-30"], ["1,5", "1.5"]],
+    [
+        ["007", "7"],
+        ["1", "NA"],
+        ["0x10", "1"],
+        ["1" * 20, "1"],
+        ["1.2.10"],
+        ["2017-02-30"],
+        ["1,5", "1.5"],
+    ],
 )
 def test_what_would_lose_meaning_stays_text(typed, cells):
     assert typed(*cells) == cells

@@ -5,6 +5,7 @@ slower, but forgives stray blanks and separators and knows the line of a row tha
 """
 
 import codecs
+import contextlib
 import csv
 import io
 import itertools
@@ -16,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from tidemine.data import coding, coding_kernels
 from tidemine.data.columns import Column, trimmed, truth
 from tidemine.data.labels import text_array
 from tidemine.data.readers.cells import Cells
@@ -89,7 +91,9 @@ class DelimitedTable(Table):
         self._file, self.path = file, file.path
         data = file.utf8(reading.encoding)
         lines = head_lines(data)
-        heads = {separator: _head_rows(lines, separator) for separator in SEPARATORS}
+        text = "".join(lines)
+        separators = [separator for separator in SEPARATORS if separator in text] or [","]
+        heads = {separator: _head_rows(lines, separator) for separator in separators}
         readings = {separator: [row for _, row in rows] for separator, rows in heads.items()}
         self._separator, at = find_header(readings, needs, file.name)
         self._header_lines, header = heads[self._separator][at]
@@ -97,7 +101,7 @@ class DelimitedTable(Table):
         super().__init__(unique_names(names, needs), reading)
         self.index = tuple(new for old, new in zip(names, self.columns, strict=True) if not old)
         self.commas_separate = self._separator == ","
-        self._header, self._header_text = header, lines[self._header_lines - 1].strip("\r\n")
+        self._header = header
 
         self._start = len("".join(lines[: self._header_lines]).encode())
         self._start += len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
@@ -137,10 +141,6 @@ class DelimitedTable(Table):
     def _read_regular(self, data: bytes | mmap.mmap, names: Sequence[str]) -> list[Column] | None:
         """The columns as Arrow reads them, or None where its reading cannot be trusted."""
         quoted = data.find(b'"', self._start) >= 0
-        if quoted and data.find(f'{self._separator} "'.encode(), self._start) >= 0:
-            return None
-        if not self._stored and data.find(self._header_text.encode(), self._start) >= 0:
-            return None
         positions = [self.columns.index(name) for name in names]
         try:
             if self._stored:
@@ -152,9 +152,11 @@ class DelimitedTable(Table):
                     return None
                 if quoted and not self._is_a_row_a_line(data, len(columns[0])):
                     return None
+                if self._repeats_header(positions[0], columns[0]):
+                    return None
                 if _all_missing(columns).any():
                     self._kept = ~_all_missing(self._parse(data, range(self._width), quoted))
-        except pa.ArrowInvalid:
+        except (pa.ArrowInvalid, _SpacedQuote):
             return None
         if self._kept is not None:
             columns = [column.filter(to_arrow(self._kept)) for column in columns]
@@ -176,7 +178,11 @@ class DelimitedTable(Table):
                 check_utf8=False,
             ),
         )
-        return [pa.chunked_array(parallel(trimmed, c.chunks), pa.string()) for c in table.columns]
+        return [pa.chunked_array(parallel(_tidied, c.chunks), pa.string()) for c in table.columns]
+
+    def _repeats_header(self, position: int, column: Column) -> bool:
+        name = text_array([self._header[position].strip()])[0]
+        return any(parallel(lambda chunk: pc.equal(chunk, name).true_count, column.chunks))
 
     def _is_a_row_a_line(self, data: bytes | mmap.mmap, rows: int) -> bool:
         """Whether no quote ran on past its line. Arrow would take what follows for one cell."""
@@ -221,18 +227,29 @@ class DelimitedTable(Table):
 def _head_rows(lines: Sequence[str], separator: str) -> list[tuple[int, list[str]]]:
     """The rows of the first lines, each with the number of the line on which it ends."""
     rows: list[tuple[int, list[str]]] = []
-    done = 0
-    while done < len(lines):
+    while (done := rows[-1][0] if rows else 0) < len(lines):
         reader = csv.reader([*lines[done:], ""], delimiter=separator, skipinitialspace=True)
-        try:
-            row, taken = next(reader), reader.line_num
-        except csv.Error:
-            row, taken = [], len(lines) + 1
-        if done + taken > len(lines):  # an open quote, which in a title does no harm
-            row, taken = lines[done].split(separator), 1
-        done += taken
-        rows.append((done, row))
+        with contextlib.suppress(csv.Error):
+            for row in reader:
+                if done + reader.line_num <= len(lines):
+                    rows.append((done + reader.line_num, row))
+        if (done := rows[-1][0] if rows else 0) < len(lines):  # an open quote, perhaps in a title
+            rows.append((done + 1, lines[done].split(separator)))
     return rows
+
+
+class _SpacedQuote(Exception):
+    """A quote mark follows a space, where Arrow takes it for part of the cell."""
+
+
+def _tidied(cells: pa.Array) -> pa.Array:
+    if not len(cells) or coding_kernels.is_tidy(*coding.text_buffers(cells)):
+        return cells
+    if pc.starts_with(
+        pc.ascii_ltrim(cells.filter(pc.starts_with(cells, " ")), " "), '"'
+    ).true_count:
+        raise _SpacedQuote
+    return trimmed(cells)
 
 
 def _all_missing(columns: Sequence[Column]) -> Mask:

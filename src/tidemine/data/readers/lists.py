@@ -1,5 +1,6 @@
 """Baskets in Python lists, series, arrays and sparse matrices."""
 
+import array
 import functools
 import itertools
 import operator
@@ -16,6 +17,7 @@ from tidemine.data.columns import as_labels, is_list, joined, list_parts
 from tidemine.data.readers.values import arrow_column, as_text, library
 from tidemine.runtime.arrays import Int64s, for_kernel, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.threads import GRAIN
 
 
 def code_lists(data: Any, separator: str | None) -> tuple[Int64s, Coded]:
@@ -55,6 +57,9 @@ def _items(basket: Any, position: int, separator: str | None) -> Any:
 
 
 def _code_values(values: list[Any]) -> Coded:
+    """Large inputs of one type are converted in bulk; the rest meet in a dictionary."""
+    if len(values) >= GRAIN and (column := _in_bulk(values)) is not None:
+        return coding.code(column)
     numbers: defaultdict[Any, int] = defaultdict(itertools.count().__next__)
     try:
         codes = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
@@ -68,6 +73,23 @@ def _code_values(values: list[Any]) -> Coded:
             "The items are all True or False. Pass one-hot rows as a data frame or a NumPy array."
         )
     return Coded(codes, labels).relabel(as_labels(labels))
+
+
+def _in_bulk(values: list[Any]) -> pa.Array | None:
+    """The values as a column if all are whole numbers or all are text."""
+    try:
+        if type(values[0]) is int:
+            return to_arrow(np.frombuffer(array.array("q", values), np.int64))
+        text = "\0".join(values).encode()
+    except (TypeError, OverflowError, UnicodeError):
+        return None
+    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == 0)
+    if len(ends) != len(values) - 1 or len(text) >= 2**31:
+        return None
+    offsets = np.concatenate([[0], ends, [len(text)]], dtype=np.int32, casting="unsafe")
+    offsets[1:] -= np.arange(len(values), dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text.translate(None, b"\0"))]
+    return pa.Array.from_buffers(pa.string(), len(values), buffers)
 
 
 def _not_items() -> TidemineError:

@@ -21,17 +21,29 @@ Sheet = list[list[Any]]
 def read_sheets(file: File, sheet: str | int | None) -> dict[str, Sheet]:
     """The cells of the sheet with this name or position, or else of each one that is in use."""
     try:
-        with file.reading(), python_calamine.CalamineWorkbook.from_path(file.path) as book:
+        with (
+            file.reading(),
+            python_calamine.CalamineWorkbook.from_path(file.path, load_merged_cells=True) as book,
+        ):
             names = book.sheet_names
             if sheet is not None:
                 names = [_named(sheet, names, file)]
-            sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+            sheets = {n: _cells(book.get_sheet_by_name(n)) for n in names}
     except python_calamine.CalamineError as error:
         cause = printable(str(error))
         raise TidemineError(f"Cannot read {file.name} as a spreadsheet: {cause}") from None
     if not any(sheets.values()):
         raise TidemineError(f"{file.name} is empty.")
     return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _cells(sheet: python_calamine.CalamineSheet) -> Sheet:
+    """A sheet's rows. A cell merged down several rows, as a basket's id may be, is in each."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def only_sheet(sheets: dict[str, Sheet], file: File) -> Sheet:
