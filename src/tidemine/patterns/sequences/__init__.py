@@ -1,0 +1,1 @@
+"""Sequential patterns: what customers do next."""
