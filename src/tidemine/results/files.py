@@ -22,8 +22,9 @@ FORMATS = ("csv", "jsonl", "parquet")
 _SUFFIXES = {f".{name}": name for name in FORMATS} | {".ndjson": "jsonl"}
 
 
-Types: TypeAlias = Callable[[list[str]], "pa.Schema"]
-"""From a file's column names to the types that some must have, for a format that states none."""
+Types: TypeAlias = Callable[[list[str], bool], "pa.Schema"]
+"""The types that columns must have, for a format that states none: from the names of the columns,
+and from whether any cell holds a sequence of several steps."""
 
 
 class Format(Protocol):

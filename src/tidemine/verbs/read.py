@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tidemine.data.columns import filled, is_list, is_number
 from tidemine.data.readers.files import File
@@ -17,7 +18,15 @@ from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import log, printable
 
 _SET = pa.list_(pa.string())
+_SEQUENCE = pa.list_(_SET)
 _COUNT, _SHARE = pa.int64(), pa.float64()
+_COUNTED = {"count": _COUNT, "support": _SHARE}
+_JUDGED = _COUNTED | {
+    "confidence": _SHARE,
+    "lift": _SHARE,
+    "antecedent_count": _COUNT,
+    "consequent_count": _COUNT,
+}
 
 
 @dataclass(frozen=True)
@@ -34,38 +43,33 @@ class Kind:
 
 
 KINDS = {
-    "rules": Kind(
-        "patterns.rules",
-        "Rules",
-        {
-            "antecedent": _SET,
-            "consequent": _SET,
-            "count": _COUNT,
-            "support": _SHARE,
-            "confidence": _SHARE,
-            "lift": _SHARE,
-            "antecedent_count": _COUNT,
-            "consequent_count": _COUNT,
-        },
-    ),
-    "itemsets": Kind(
-        "patterns.itemsets", "Itemsets", {"items": _SET, "count": _COUNT, "support": _SHARE}
+    "itemsets": Kind("patterns.itemsets", "Itemsets", {"items": _SET} | _COUNTED),
+    "rules": Kind("patterns.rules", "Rules", {"antecedent": _SET, "consequent": _SET} | _JUDGED),
+    "sequences": Kind("patterns.sequences.result", "Sequences", {"sequence": _SEQUENCE} | _COUNTED),
+    "sequence_rules": Kind(
+        "patterns.sequences.rules",
+        "SequenceRules",
+        {"antecedent": _SEQUENCE, "consequent": _SEQUENCE} | _JUDGED,
     ),
     "table": Kind("results.plain", "PlainTable", {}),
 }
-"""A file names a key of this table, never a class. Without a name, the first that fits is taken."""
+"""A file names a key of this table, never a class. A text file is known by its columns."""
 
 
 def read(path: str | os.PathLike[str], *, kind: str | None = None) -> Result:
     """The result that ``write`` put in a .parquet, .csv or .jsonl file.
 
     Parquet keeps types and provenance. The others keep every row, and CSV gives labels as text.
-    `kind`, such as ``"rules"``, is needed only for an empty .jsonl file, which cannot tell it.
+    `kind`, such as ``"rules"``, is needed only where a text file cannot tell it: if it is empty, say.
     """
     if kind is not None:
         check_choice("kind", kind, KINDS)
     file, stored = File(path), format_of(path)
-    table = stored.read(file, lambda names: pa.schema(KINDS[_kind_of(names, kind, file)].columns))
+
+    def types(names: list[str], steps: bool) -> pa.Schema:
+        return pa.schema(KINDS[_kind_of(names, steps, kind, file)].columns)
+
+    table = stored.read(file, types)
     label = parquet.label(table, file.name)
     if label and label[0] not in KINDS:
         raise TidemineError(
@@ -81,20 +85,24 @@ def read(path: str | os.PathLike[str], *, kind: str | None = None) -> Result:
         table = pa.Table.from_arrays(
             [pa.nulls(0, each) for each in columns.values()], list(columns)
         )
-    found = KINDS[_kind_of(table.column_names, label[0] if label else kind, file)]
+    steps = any(is_list(each) and is_list(each.value_type) for each in table.schema.types)
+    found = KINDS[_kind_of(table.column_names, steps, label[0] if label else kind, file)]
     table = _checked(table.replace_schema_metadata(), found, file)
     return found.load().from_arrow(table, label[1] if label else _inferred(table, file))
 
 
-def _kind_of(names: list[str], kind: str | None, file: File) -> str:
-    """The kind that these columns show, or `kind` if they bear it out."""
+def _kind_of(names: list[str], steps: bool, kind: str | None, file: File) -> str:
+    """The kind that these columns show, or `kind` if they bear it out.
+
+    `steps` says whether the file is seen to hold a sequence of several steps.
+    """
     if len(set(names)) < len(names):
         raise TidemineError(f"{file.name} has two columns of one name; rename one.")
     wanted = [kind] if kind else [name for name in KINDS if KINDS[name].columns]
     missing = {name: [each for each in KINDS[name].columns if each not in names] for name in wanted}
-    for name in wanted:
-        if not missing[name]:
-            return name
+    if fitting := [name for name in wanted if not missing[name]]:
+        steps = steps or "median_gap" in names
+        return min(fitting, key=lambda name: (_SEQUENCE in KINDS[name].columns.values()) != steps)
     nearest = min(wanted, key=lambda name: len(missing[name]) / len(KINDS[name].columns))
     raise TidemineError(
         f"{file.name} is not a result that tidemine wrote: {nearest} would also have the columns "
@@ -127,7 +135,7 @@ def _is_complete(column: pa.ChunkedArray, wanted: pa.DataType) -> bool:
         return not column.null_count and not pa.types.is_nested(column.type)
     if column.null_count or not is_list(column.type):
         return False
-    return all(_is_complete(chunk.flatten(), wanted.value_type) for chunk in column.chunks)
+    return _is_complete(pc.list_flatten(column), wanted.value_type)
 
 
 def _inferred(table: pa.Table, file: File) -> Provenance:

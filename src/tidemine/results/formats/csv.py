@@ -85,8 +85,9 @@ def _unescape(text: str) -> str:
 def read(file: File, types: Types) -> pa.Table:
     """The rows. Labels are text, since CSV cannot tell 7 from "7"."""
     with file.reading("CSV"):
-        data = pa.py_buffer(file.utf8("utf-8"))
-        known = types(arrow_csv.open_csv(pa.BufferReader(data)).schema.names)
+        text = file.utf8("utf-8")
+        data, steps = pa.py_buffer(text), text.find(_SEQUENCE.encode()) >= 0
+        known = types(arrow_csv.open_csv(pa.BufferReader(data)).schema.names, steps)
         lists = {field.name: field.type for field in known if is_list(field.type)}
         options = arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(lists, pa.string()),
