@@ -43,7 +43,7 @@ def text_of(table, name):
 
 def round_trip(table, path):
     PlainTable.from_arrow(table).write(path)
-    return files.format_of(path).read(File(path), lambda names: table.schema)
+    return files.format_of(path).read(File(path), lambda names, steps: table.schema)
 
 
 @pytest.fixture(params=files.FORMATS, scope="module")

@@ -143,7 +143,8 @@ class Command:
                     parameter.flag if isinstance(parameter.declared, Option) else match[1].upper()
                 )
             try:
-                return parameter.spelt(ast.literal_eval(match[2]))
+                value = ast.literal_eval(match[2])
+                return parameter.spelt("..." if value is ... else value)
             except (SyntaxError, ValueError):
                 return f"{parameter.flag} {match[2]}"
 

@@ -62,12 +62,13 @@ def label_lists(offsets: Int64s, codes: Int32s, labels: pa.Array) -> pa.Array | 
 
 
 def chunked(parts: list[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
-    return pa.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])])
+    chunks = [chunk for part in parts for chunk in getattr(part, "chunks", [part])]
+    return pa.chunked_array(chunks, parts[0].type)
 
 
 def coded_lists(lists: pa.Array | pa.ChunkedArray) -> Sets:
     """The inverse of `item_lists`."""
-    coded = chunked([pc.list_flatten(lists)]).dictionary_encode().combine_chunks()
+    coded = joined(pc.list_flatten(lists)).dictionary_encode()
     offsets = arrays.offsets_of(arrays.to_numpy(pc.list_value_length(lists), np.int64))
     codes = arrays.to_numpy(coded.indices, np.int32)
     return Sets.from_codes(offsets, codes, coded.dictionary).alphabetical()

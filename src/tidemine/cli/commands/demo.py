@@ -31,7 +31,13 @@ def demo(
         _save(sales, save)
     orders = transactions(sales, basket="order_id", item="product", customer="customer")
     log.info(f"Made a year of synthetic sales: {orders.report.summary()}")
-    found = rules(orders, min_support=_SUPPORT, min_confidence=_CONFIDENCE, max_length=2)
+    found = rules(
+        orders,
+        min_support=_SUPPORT,
+        min_confidence=_CONFIDENCE,
+        min_improvement="0.1",
+        max_consequent=1,
+    )
     show(found, found.sort("lift").head(_ROWS))
     keep = "" if save else "\n    tidemine demo --save shop.csv"
     log.info(
