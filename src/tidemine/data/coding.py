@@ -171,7 +171,9 @@ class Coder:
                     if part.start != whole.start:
                         codes += part.start - whole.start
                 return self._codes, whole
-        parts = parallel(lambda p: self._used(*p) if isinstance(p[1], range) else p[1], pieces)
+        parts = parallel(
+            lambda p: self._used(p[0], p[1]) if isinstance(p[1], range) else p[1], pieces
+        )
         starts = arrays.offsets_of(np.array([len(part) for part in parts], np.int64))
         if parts and all(isinstance(part, np.ndarray) for part in parts):
             mapping = np.empty(starts[-1], np.int32)
@@ -208,12 +210,13 @@ def single_values(values: pa.Array, name: str) -> pa.Array:
     return values
 
 
-def code_pieces(pieces: Sequence[Piece], name: str) -> Coded:
+def coder_of(pieces: Sequence[Piece], name: str) -> Coder:
+    """A coder that has been given all of a column."""
     coder = Coder(pieces[-1].last, name)
     parallel(lambda piece: coder.add(piece.first, piece.read(name)), pieces)
-    return coder.finish()
+    return coder
 
 
 def code(column: Column, name: str = "item") -> Coded:
     """A column's values as labels: text is trimmed, and what is empty or NaN is missing."""
-    return code_pieces(pieces_of({name: column}), name)
+    return coder_of(pieces_of({name: column}), name).finish()

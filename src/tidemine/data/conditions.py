@@ -220,7 +220,7 @@ class _Evaluation:
         import duckdb
 
         self._table, self._expression = table, duckdb.SQLExpression
-        zones = {getattr(field.type, "tz", None) for field in table.schema} - {None}
+        zones = {getattr(field.type, "tz", None) or "" for field in table.schema} - {""}
         if len(zones) == 1 and "/" in (zone := zones.pop()):
             cursor.execute(f"SET SESSION TimeZone = {_quoted(zone)}")
         self._rows = cursor.from_arrow(_Stream(table))

@@ -182,9 +182,7 @@ class Grouper:
         missing = sum((codes < 0).astype(np.int16) for codes, _ in keys)
         for codes, count in others:
             pairs = arrays.to_arrow((ids + np.int64(1)) * (count + 1) + codes)
-            coder = coding.Coder(len(pairs), "key")
-            parallel(lambda p, c=coder: c.add(p.first, p.read("key")), pieces_of({"key": pairs}))
-            ids, size = coder.finish_unlabelled()
+            ids, size = coding.coder_of(pieces_of({"key": pairs}), "key").finish_unlabelled()
         ids[missing == len(keys)] = -1
         groups = Groups.from_ids(ids, size, runs)
         partly = (missing > 0) & (missing < len(keys))

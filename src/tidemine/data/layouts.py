@@ -41,7 +41,7 @@ def item_column(table: Table, roles: Roles, separator: str | None) -> tuple[Int6
     elif separator is not None:
         lengths, values = list_parts(split(as_text(table.raw(roles.item)), separator))
     elif roles.basket:
-        return None, coding.code_pieces(table.pieces([roles.item]), roles.item)
+        return None, coding.coder_of(table.pieces([roles.item]), roles.item).finish()
     else:
         raise TidemineError(
             "Name the column that tells baskets apart with `basket`, or name `customer` and "

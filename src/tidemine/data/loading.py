@@ -167,7 +167,7 @@ class _Request:
         return items
 
     def _runs(self, offsets: Any, items: Coded, file: File | None = None) -> tuple[Rows, Roles]:
-        return long_rows(offsets, self._cased(items), path=file and file.path), LONG
+        return long_rows(offsets, self._cased(items), path=file.path if file else None), LONG
 
     def _spmf(self, file: File) -> tuple[Rows, Roles]:
         roles = replace(LONG, customer="customer", time="time")
@@ -208,7 +208,7 @@ class _Request:
             offsets, items = layouts.spread(
                 table, layouts.item_names(table, roles), layout == "records"
             )
-        if layout == "lines" and not roles.columns:
+        if layout == "lines" and offsets is not None and not roles.columns:
             return self._runs(
                 *lines.without_blanks(offsets, items), data if isinstance(data, File) else None
             )

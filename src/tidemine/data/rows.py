@@ -161,7 +161,7 @@ def _ranked(offsets: Int64s, codes: Int32s, labels: pa.Array) -> tuple[Sets, Int
         coding_kernels.size_baskets(*part, offsets, codes, unseen(), counts, lengths)
         return counts[:-1]
 
-    counts = np.sum(parallel(measure, parts), axis=0, dtype=np.int64)
+    counts: Int64s = np.sum(parallel(measure, parts), axis=0).astype(np.int64)
     order = np.flatnonzero(counts)
     order = np.sort((len(offsets) - counts[order]) << 32 | order) & 0xFFFFFFFF
     ranks = unseen()

@@ -191,7 +191,7 @@ class DelimitedTable(Table):
         for start in range(0, len(body), _HEAD_BYTES):
             block = body[start : start + _HEAD_BYTES + 1]
             ends = (block == ord("\n")) | (block == ord("\r"))
-            lines += np.count_nonzero(ends[:-1] > ends[1:])
+            lines += int(np.count_nonzero(ends[:-1] > ends[1:]))
         last = data[-_HEAD_BYTES:].rstrip().rsplit(b"\n", 1)[-1]
         return lines + (body[0] not in b"\r\n") == rows and last.count(b'"') % 2 == 0
 

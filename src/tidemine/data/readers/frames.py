@@ -45,7 +45,7 @@ class FrameTable(MemoryTable):
         self.reading, self.index = reading, self.columns[:levels]
 
     def sparse_ones(self, name: str) -> Int64s | None:
-        values = getattr(self._given[name], "array", None)
+        values: Any = getattr(self._given[name], "array", None)
         if not hasattr(values, "sp_values") or values.sp_values.dtype.kind not in "biuf":
             return None
         fill, stored = np.nan_to_num(values.fill_value), np.nan_to_num(values.sp_values)

@@ -23,12 +23,12 @@ def read_sheets(file: File, sheet: str | int | None) -> dict[str, Sheet]:
     try:
         with (
             file.reading(),
-            python_calamine.CalamineWorkbook.from_path(file.path, load_merged_cells=True) as book,
+            python_calamine.CalamineWorkbook.from_path(file.path) as book,
         ):
             names = book.sheet_names
             if sheet is not None:
                 names = [_named(sheet, names, file)]
-            sheets = {n: _cells(book.get_sheet_by_name(n)) for n in names}
+            sheets = {n: _cells(book.get_sheet_by_name(n, load_merged_cells=True)) for n in names}
     except python_calamine.CalamineError as error:
         cause = printable(str(error))
         raise TidemineError(f"Cannot read {file.name} as a spreadsheet: {cause}") from None
