@@ -44,6 +44,10 @@ class Source(ABC):
         """The label of every item, in this slice or not. An item outside it is a mistake."""
         return self.coded().labels
 
+    @property
+    def has_customers(self) -> bool:
+        return self.load().roles.customer is not None
+
     def pinned(self) -> "Source":
         """The source as it is now. A verb reads only this, so that it sees one version."""
         return self

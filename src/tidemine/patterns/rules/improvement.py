@@ -4,6 +4,7 @@ After Bayardo, Agrawal and Gunopulos: every proper subset of the antecedent is t
 included, since a rule can beat its immediate generalisations and lose to a shorter one.
 """
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -18,6 +19,7 @@ from tidemine.runtime.threads import parallel
 
 _CHUNK = 4096
 _ROUNDING = 1e-12
+_SHORT = 8
 
 
 def improvement(table: RuleTable) -> Floats:
@@ -38,9 +40,28 @@ def improves(table: RuleTable, least: Fraction) -> Mask:
     return keep
 
 
+def general_confidence(table: RuleTable) -> Floats:
+    """The best confidence among the more general rules that can be had cheaply.
+
+    For a redundant rule it is only known to be no lower than the rule's own.
+    """
+    family = table.family
+    if family.source is not None:
+        family = family.completed(table.whole[family.sets.lengths.take(table.whole) <= _SHORT])
+    both, left = _best_known(replace(table, family=family), 0.0, _SHORT)
+    return both / left
+
+
 def _best_general(table: RuleTable, enough: float) -> tuple[Int64s, Int64s]:
-    """The two counts of the most confident general rule, or of one that leaves under `enough`."""
-    family = table.family.completed(table.whole)
+    return _best_known(replace(table, family=table.family.completed(table.whole)), enough, 62)
+
+
+def _best_known(table: RuleTable, enough: float, longest: int) -> tuple[Int64s, Int64s]:
+    """The two counts of the most confident general rule, or of one that leaves under `enough`.
+
+    An antecedent of more than `longest` items is compared only with its immediate subsets.
+    """
+    family = table.family
     sets, index = family.sets, family.index.table
     both, left = (arrays.empty(len(table), np.int64) for _ in range(2))
 
@@ -48,7 +69,7 @@ def _best_general(table: RuleTable, enough: float) -> tuple[Int64s, Int64s]:
         rows = slice(start, start + _CHUNK)
         rules = table.whole[rows], table.left[rows], table.right[rows]
         known = sets.offsets, sets.codes, family.counts, family.total, index
-        _search(*known, *rules, enough, both[rows], left[rows])
+        _search(*known, *rules, enough, longest, both[rows], left[rows])
 
     parallel(run, range(0, len(table), _CHUNK))
     return both, left
@@ -65,6 +86,7 @@ def _search(
     lefts: Int32s,
     rights: Int32s,
     enough: float,
+    longest: int,
     best_both: Int64s,
     best_left: Int64s,
 ) -> None:
@@ -74,7 +96,7 @@ def _search(
         k, a = counts[wholes[rule]], counts[lefts[rule]]
         both, left, key = counts[rights[rule]], total, np.uint64(0)
         # First drop each item alone, which settles most rules; then walk a Gray code.
-        for step in range(-len(items), 1 << len(items)):
+        for step in range(-len(items), 1 << len(items) if len(items) <= longest else 0):
             if both == left or k * left - both * a <= enough * a * left:
                 break
             if step < 0:
@@ -85,8 +107,8 @@ def _search(
                 bit = lowest_bit(step)
                 word = np.uint64(index.words[items[bit]])
                 key = key + word if (step ^ step >> 1) >> bit & 1 else key - word
-            if key != ours and key != np.uint64(0):
-                with_right, alone = counts[row_of(index, key + right)], counts[row_of(index, key)]
-                if with_right * left > both * alone:
-                    both, left = with_right, alone
+            with_right, alone = row_of(index, key + right), row_of(index, key)
+            known = key != ours and with_right >= 0 and alone >= 0
+            if known and counts[with_right] * left > both * counts[alone]:
+                both, left = counts[with_right], counts[alone]
         best_both[rule], best_left[rule] = both, left

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from tidemine.data.set_index import distinct
 from tidemine.data.sets import Sets
+from tidemine.data.thresholds import whole
 from tidemine.patterns.rules.measures import FROM_COUNTS, MEASURES, STANDARD, measure_names
 from tidemine.patterns.rules.table import Family, RuleTable
 from tidemine.results import columns
@@ -16,6 +18,7 @@ from tidemine.results.provenance import Provenance
 from tidemine.results.result import Result
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int64s
+from tidemine.runtime.messages import counted
 
 if TYPE_CHECKING:
     from tidemine.patterns.recommending import Recommendations
@@ -46,17 +49,17 @@ class Rules(Result):
         pairs = sides.take(np.arange(2 * size).reshape(2, size).T.ravel())
         unions = Sets.from_codes(pairs.offsets[::2], pairs.codes, pairs.labels)
         sets, ids = distinct(Sets.concat([sides, unions]))
-        left, right, whole = np.split(ids, 3)
+        left, right, both = np.split(ids, 3)
         counts = np.empty(len(sets), np.int64)
         for rows, name in (
             (left, "antecedent_count"),
             (right, "consequent_count"),
-            (whole, "count"),
+            (both, "count"),
         ):
             counts[rows] = arrays.to_numpy(table[name], np.int64)
         family = Family(sets, counts, provenance.baskets)
         tested = provenance.work.get("rules_tested", 0)
-        result = cls(RuleTable(family, whole, left, right, tested), provenance)
+        result = cls(RuleTable(family, both, left, right, tested), provenance)
         result._columns |= {name: columns.stored(table[name]) for name in table.column_names[2:]}
         return result._view(np.arange(size))
 
@@ -86,8 +89,30 @@ class Rules(Result):
                 result._columns[name] = self._spread(MEASURES[name](self.coded()))
         return result
 
+    def highlights(self, n: int = 20) -> Self:
+        """Up to `n` rules worth reading first, one for each group of near-duplicates.
+
+        Redundant rules are passed over, and neither big baskets, small counts nor one customer can
+        win. The column ``stands_for`` is the number of rules in each one's group.
+        """
+        from tidemine.patterns.rules.highlights import pick
+
+        picked = pick(self.coded(), whole("n", n))
+        result = self.take(picked.rows)
+        added = picked.columns | {"stands_for": picked.stands_for}
+        result._columns = self._columns | {name: result._spread(added[name]) for name in added}
+        if len(self):
+            note = (
+                f"These highlights stand for {picked.stands_for.sum():,} of "
+                f"{counted(len(self), 'rule')}, ranked by {picked.basis}."
+                if len(result)
+                else f"None of the {counted(len(self), 'rule')} beats a more general one."
+            )
+            result.provenance = replace(self.provenance, notes=(*self.provenance.notes, note))
+        return result
+
     def recommend(self, cart: Any, n: int = 5, **options: Any) -> "Recommendations":
-        """Up to `n` items to suggest for a cart, or for each of a batch, with the rule behind each."""
+        """Up to `n` items to suggest for a cart, or each of a batch, with the rule behind each."""
         from tidemine.patterns.recommending import recommend
 
         return recommend(self, cart, n, **options)
