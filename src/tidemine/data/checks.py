@@ -7,11 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data.columns import filled, is_text, pick, truth
+from tidemine.data.sets import Sets
 from tidemine.data.transactions import Transactions, ticks
 from tidemine.runtime.arrays import Array, Mask
 from tidemine.runtime.messages import counted
 
 _EXAMPLES = 3
+_BY_CHANCE = 0.02
 
 
 def notes(loaded: Transactions) -> Iterator[str]:
@@ -29,8 +31,26 @@ def notes(loaded: Transactions) -> Iterator[str]:
         yield from _reused_ids(loaded)
 
 
+def first_line(baskets: Sets) -> Iterator[str]:
+    """Basket lines have no header, but a title or a header may have been left above them."""
+    counts = baskets.item_counts
+    if len(baskets) and baskets.offsets[1]:
+        first = baskets.codes[: baskets.offsets[1]]
+        lone = (np.count_nonzero(counts == 1) - len(first) + 1) / len(baskets.codes)
+        if counts[first].max() == 1 and len(baskets) >= 10 and lone ** len(first) < _BY_CHANCE:
+            shown = ", ".join(
+                f"{item!r:.40}" for item in pick(baskets.labels, first[:3]).to_pylist()
+            )
+            yield (
+                f"The items of the first line ({shown}) occur nowhere else. It counts as a basket; "
+                "if it is a title or a header, remove it."
+            )
+
+
 def _spellings(labels: pa.Array) -> Iterator[str]:
     if not is_text(labels.type):
+        return
+    if pc.ascii_is_decimal(labels).false_count == 0:
         return
     folded = filled(pc.utf8_lower(labels).dictionary_encode().indices, -1, np.int32)
     clashes = np.flatnonzero(np.bincount(folded) > 1)

@@ -11,6 +11,9 @@ from tidemine.runtime.arrays import Array, Int64s, Mask, to_arrow, to_numpy
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _EXACT_FLOATS = 2**53
+_BLANKS = " \t\n\v\f\r\x85\xa0\u2028\u2029\u202f\u205f\u2060\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200C))
+)
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -81,7 +84,7 @@ def pick(column: Column, positions: Array) -> Column:
 
 def trimmed(text: Column) -> Column:
     """Text without surrounding white space, and null where nothing is left."""
-    text = pc.utf8_trim_whitespace(text)
+    text = pc.utf8_trim(text, _BLANKS)
     lengths = pc.binary_length(text)
     return blanked(text, lengths.cast(pa.bool_())) if pc.min(lengths).as_py() == 0 else text
 
@@ -92,7 +95,10 @@ def as_labels(values: pa.Array) -> pa.Array:
     if pa.types.is_null(values.type):
         return values.cast(pa.string())
     if is_text(values.type):
-        return trimmed(values).cast(pa.string())
+        values = trimmed(values).cast(pa.string())
+        if pc.string_is_ascii(values).false_count:  # an accent may be typed apart from its letter
+            values = pc.utf8_normalize(values, "NFC")
+        return values
     if pa.types.is_floating(values.type):
         values = values.cast(pa.float32()) if values.type == pa.float16() else values
         values = blanked(values, pc.invert(pc.is_nan(values)))

@@ -282,9 +282,9 @@ class _Evaluation:
                 for node in numbers:  # labels meet by their text: 7 is '7', and never '007'
                     node["literal"]["kind"] = "STRING"
             else:
-                cast = _parse("CAST(1 AS DOUBLE)") | {"child": dict(subject)}
+                number = _parse(f"nullif(CAST({_sql(subject)} AS DOUBLE), 'nan')")
                 subject.clear()
-                subject.update(cast)
+                subject.update(number)
         elif kind == "VARCHAR" and any(
             re.match(_ISO_DATE, _literal(n, "STRING") or "") for n in texts
         ):

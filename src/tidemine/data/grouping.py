@@ -4,13 +4,14 @@ import functools
 import itertools
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data import coding, coding_kernels
+from tidemine.data.coding import Coder
 from tidemine.data.columns import Column, as_labels, filled, is_text, pick, plain, truth
 from tidemine.data.readers.table import Piece, pieces_of
 from tidemine.runtime import arrays
@@ -32,6 +33,7 @@ class Groups:
 
     def __init__(self, count: int, offsets: Int64s | None, ids: Int32s | None = None) -> None:
         self.count, self.offsets = count, offsets
+        self._tally: tuple[list[tuple[int, int]], Int32s] | None = None
         if ids is not None:
             self.ids = ids
 
@@ -50,16 +52,21 @@ class Groups:
 
         `ids` is overwritten.
         """
-        counts = coding.count_codes(ids, size)
-        used = counts > 0
+        parts, tallies = coding.count_spans(ids, size)
+        used = tallies.any(axis=0)[:-1]
         count = int(np.count_nonzero(used))
-        changes = _changes(ids)
-        if np.count_nonzero(changes) == count and counts.sum() == len(ids):
-            starts = np.append(np.flatnonzero(changes), len(ids))
-            return cls(count, starts if runs is None else runs[starts])
+        if not tallies[:, -1].any() and np.count_nonzero(_changes(ids[: 2 * count])) <= count:
+            starts = np.append(np.flatnonzero(_changes(ids)), len(ids))
+            if len(starts) == count + 1:
+                return cls(count, starts if runs is None else runs[starts])
         if count < size:
-            coding.translate(ids, np.cumsum(used) - 1, ids)
-        return cls(count, None, ids if runs is None else np.repeat(ids, np.diff(runs)))
+            coding.translate(ids, np.cumsum(used, dtype=np.int32) - 1, ids)
+            tallies = np.compress(np.append(used, True), tallies, axis=1)
+        if runs is not None:
+            return cls(count, None, np.repeat(ids, np.diff(runs)))
+        groups = cls(count, None, ids)
+        groups._tally = parts, tallies
+        return groups
 
     @cached_property
     def ids(self) -> Int32s:
@@ -80,7 +87,8 @@ class Groups:
         """The offsets of the groups, and a value from each row in the order of the groups."""
         if self.offsets is not None:
             return self.offsets, values
-        parts, counts = coding.count_spans(self.ids, self.count)
+        parts, counts = self._tally or coding.count_spans(self.ids, self.count)
+        self._tally = None
         offsets = arrays.offsets_of(counts.sum(axis=0, dtype=np.int32)[:-1])
         cursors, ends = counts, offsets.astype(np.int32)
         for cursor in cursors:
@@ -135,69 +143,72 @@ def _ascends(keys: Column) -> bool:
     return bool(above.all())
 
 
-class _Runs(NamedTuple):
-    """The runs of equal keys in one piece, and each run's key."""
+def group_by(pieces: Sequence[Piece], names: Sequence[str]) -> Groups:
+    """The groups of rows with equal keys. A row with no part of a key is in none."""
 
-    starts: Int64s | range
-    keys: list[pa.Array]
+    def read(piece: Piece) -> list[pa.Array]:
+        keys = (coding.single_values(piece.read(name), name) for name in names)
+        return [key if pa.types.is_dictionary(key.type) else plain(key) for key in keys]
 
+    rows, first_keys = pieces[-1].last, read(pieces[0])
 
-class Grouper:
-    """Finds the groups of equal keys piece by piece, coding one row for each run of them."""
+    def keys_of(piece: Piece) -> list[pa.Array]:
+        return first_keys if piece is pieces[0] else read(piece)
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
-        self._runs: dict[int, _Runs] = {}
+    if np.count_nonzero(_key_changes([key[:_SAMPLE] for key in first_keys])) > 0.95 * _SAMPLE:
+        coders = [Coder(rows, name) for name in names]
+        parallel(lambda piece: _add(coders, piece.first, keys_of(piece)), pieces)
+        return _from_coders(coders, None)
 
-    def add(self, piece: Piece) -> None:
-        keys = [coding.single_values(piece.read(name), name) for name in self._names]
-        keys = [key if pa.types.is_dictionary(key.type) else plain(key) for key in keys]
-        sample = np.logical_or.reduce([_column_changes(key[:_SAMPLE]) for key in keys])
-        if np.count_nonzero(sample) > 0.95 * _SAMPLE:
-            self._runs[piece.first] = _Runs(range(piece.first, piece.last), keys)
-        elif piece.last > piece.first:
-            starts = np.flatnonzero(functools.reduce(np.logical_or, map(_column_changes, keys)))
-            heads = [pick(key, starts) for key in keys]
-            self._runs[piece.first] = _Runs(starts + piece.first, heads)
+    # Rows come in runs of equal keys, so only the head of each run is coded.
+    def find_runs(piece: Piece) -> tuple[Int64s, list[pa.Array]]:
+        keys = keys_of(piece)
+        starts = np.flatnonzero(_key_changes(keys))
+        return starts + piece.first, [pick(key, starts) for key in keys]
 
-    def finish(self, rows: int) -> Groups:
-        parts = [self._runs.pop(first) for first in sorted(self._runs)]
-        firsts = arrays.offsets_of(np.array([len(part.starts) for part in parts], np.int64))
-        runs = None
-        if firsts[-1] < rows:
-            starts = [np.arange(s.start, s.stop) if isinstance(s, range) else s for s, _ in parts]
-            runs = np.concatenate([*starts, [rows]], out=arrays.empty(firsts[-1] + 1, np.int64))
-            if len(self._names) == 1 and (cut := _cut_runs(parts, firsts)) is not None:
-                return Groups.from_offsets(np.delete(runs, cut))
-        coders = [coding.Coder(int(firsts[-1]), name) for name in self._names]
-
-        def code_keys(i: int) -> None:
-            for coder in coders:
-                coder.add(int(firsts[i]), parts[i].keys.pop(0))
-
-        parallel(code_keys, range(len(parts)))
-        (ids, size), *others = keys = [coder.finish_unlabelled() for coder in coders]
-        if not others:
-            return Groups.from_ids(ids, size, runs)
-        missing = sum((codes < 0).astype(np.int16) for codes, _ in keys)
-        for codes, count in others:
-            pairs = arrays.to_arrow((ids + np.int64(1)) * (count + 1) + codes)
-            ids, size = coding.coder_of(pieces_of({"key": pairs}), "key").finish_unlabelled()
-        ids[missing == len(keys)] = -1
-        groups = Groups.from_ids(ids, size, runs)
-        partly = (missing > 0) & (missing < len(keys))
-        groups.partly_keyed = int(np.sum(partly if runs is None else np.diff(runs)[partly]))
-        return groups
+    starts, heads = zip(*parallel(find_runs, pieces), strict=True)
+    if len(names) == 1 and (cut := _cut_runs([keys[0] for keys in heads])) is not None:
+        whole = [part[skip:] for part, skip in zip(starts, cut, strict=True)]
+        return Groups.from_offsets(np.concatenate([*whole, [rows]]))
+    firsts = arrays.offsets_of(np.array([len(part) for part in starts])).tolist()
+    coders = [Coder(firsts[-1], name) for name in names]
+    parallel(lambda i: _add(coders, firsts[i], heads[i]), range(len(pieces)))
+    return _from_coders(coders, np.concatenate([*starts, [rows]]))
 
 
-def _cut_runs(parts: Sequence[_Runs], firsts: Int64s) -> Int64s | None:
-    """The runs that go on from the piece before, if the keys are in order and so need no coding."""
-    heads = [part.keys[0] for part in parts]
-    if any(isinstance(part.starts, range) for part in parts) or not _ascends(as_labels(heads[0])):
-        return None
-    if pa.types.is_floating(plain(heads[0][:1]).type):
+def _key_changes(keys: Sequence[pa.Array]) -> Mask:
+    return functools.reduce(np.logical_or, map(_column_changes, keys))
+
+
+def _add(coders: Sequence[Coder], first: int, keys: Sequence[pa.Array]) -> None:
+    for coder, key in zip(coders, keys, strict=True):
+        coder.add(first, key)
+
+
+def _from_coders(coders: Sequence[Coder], runs: Int64s | None) -> Groups:
+    (ids, size), *others = keys = [coder.finish_unlabelled() for coder in coders]
+    if not others:
+        return Groups.from_ids(ids, size, runs)
+    missing = sum((codes < 0).astype(np.int16) for codes, _ in keys)
+    for codes, count in others:
+        pairs = arrays.to_arrow((ids + np.int64(1)) * (count + 1) + codes)
+        ids, size = coding.coder_of(pieces_of({"key": pairs}), "key").finish_unlabelled()
+    ids[missing == len(keys)] = -1
+    groups = Groups.from_ids(ids, size, runs)
+    partly = (missing > 0) & (missing < len(keys))
+    groups.partly_keyed = int(np.sum(partly if runs is None else np.diff(runs)[partly]))
+    return groups
+
+
+def _cut_runs(heads: list[pa.Array]) -> list[int] | None:
+    """For each piece, 1 if its first run goes on from the piece before, and otherwise 0.
+
+    That is all there is to find if the keys are in order. If they are not, the result is None.
+    """
+    sample = plain(heads[0][:_SAMPLE])
+    if not len(sample) or pa.types.is_floating(sample.type) or not _ascends(as_labels(sample)):
         return None
     heads = parallel(as_labels, heads)
-    cut = np.array([False, *(a[-1] == b[0] for a, b in itertools.pairwise(heads))])
-    keys = pa.chunked_array([head[int(skip) :] for head, skip in zip(heads, cut, strict=True)])
-    return firsts[:-1][cut] if _ascends(keys) else None
+    cut = [0, *(int(a[-1] == b[0]) for a, b in itertools.pairwise(heads))]
+    keys = pa.chunked_array([head[skip:] for head, skip in zip(heads, cut, strict=True)])
+    return cut if _ascends(keys) else None

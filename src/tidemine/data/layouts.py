@@ -1,5 +1,6 @@
 """The ways in which a table holds baskets, each turned into coded rows."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +10,15 @@ import pyarrow.compute as pc
 from tidemine.data import coding
 from tidemine.data.coding import Coded
 from tidemine.data.columns import is_list, list_parts, split
-from tidemine.data.grouping import Grouper, Groups
+from tidemine.data.grouping import Groups, group_by
 from tidemine.data.labels import as_text, text_array
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.table import Table, pieces_of
 from tidemine.data.rows import Roles
 from tidemine.runtime.arrays import Int64s, offsets_of
 from tidemine.runtime.errors import TidemineError
-from tidemine.runtime.threads import parallel
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
 def group_rows(table: Table, roles: Roles) -> Groups:
@@ -28,9 +30,16 @@ def group_rows(table: Table, roles: Roles) -> Groups:
         pieces = pieces_of(read)
     else:
         pieces = table.pieces(roles.basket)
-    grouper = Grouper(roles.basket)
-    parallel(grouper.add, pieces)
-    return grouper.finish(len(table))
+    return group_by(pieces, roles.basket)
+
+
+def ends_with_total(table: Table, roles: Roles) -> bool:
+    """Whether the last row is a spreadsheet's "Total" line, which would count as a basket."""
+    if not (table.is_text and len(table) and roles.item and roles.basket):
+        return False
+    if table.raw(roles.item)[-1].is_valid:
+        return False
+    return any(_TOTAL.fullmatch(str(table.raw(key)[-1])) for key in roles.basket)
 
 
 def item_column(table: Table, roles: Roles, separator: str | None) -> tuple[Int64s | None, Coded]:

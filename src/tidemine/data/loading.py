@@ -84,6 +84,8 @@ def transactions(
     request = _Request(named, layout, separator, reading, ignore_case)
     rows, roles = request.read(data)
     loaded = Transactions(rows, roles)
+    if roles is LONG and isinstance(data, File):
+        request.notes += checks.first_line(loaded.baskets)
     notes = (*request.notes, *checks.notes(loaded))
     loaded.report = replace(loaded.report, notes=notes)
     log.info("Read %s", loaded.report.summary())
@@ -193,6 +195,9 @@ class _Request:
                 "Name the column that holds the items with `item`, or set `layout`. "
                 + table.listing()
             )
+        if layouts.ends_with_total(table, roles):
+            self.notes.append("Left out the last row, which is a total.")
+            table = table.take(np.arange(len(table) - 1))
         table = _with_roles(table, roles)
         groups = layouts.group_rows(table, roles)
         if groups.partly_keyed:

@@ -114,15 +114,13 @@ def assemble(rows: Rows) -> Assembly:
     """Gather the rows into baskets, with returns netted and items coded commonest first."""
     groups = rows.groups if rows.item_offsets is None else rows.groups.expand(rows.item_offsets)
     bought, labels = rows.items.codes, rows.items.labels
-    missing = returns = 0
-    if len(bought) and bought.min() < 0:
-        missing = int(np.count_nonzero(bought < 0))
+    missing, returns = _gaps(bought), 0
     if rows.quantities is not None and np.any(rows.quantities <= 0):
         returns = int(np.count_nonzero(rows.quantities < 0))
         bought = _net(groups, rows.items, rows.per_entry(rows.quantities))
     offsets, codes = groups.collect(bought)
     baskets, counts = _ranked(offsets, codes, labels)
-    skipped = int(np.count_nonzero(codes < 0)) if missing or bought is not rows.items.codes else 0
+    skipped = _gaps(codes) if missing or bought is not rows.items.codes else 0
     repeated = len(codes) - skipped - len(baskets.codes)
 
     kept = None
@@ -142,16 +140,21 @@ def assemble(rows: Rows) -> Assembly:
         rows=len(rows.table),
         repeated_rows=repeated,
         missing_cells=missing,
-        rows_without_basket=0 if in_place else int(np.count_nonzero(rows.groups.ids < 0)),
+        rows_without_basket=0 if in_place else _gaps(rows.groups.ids),
         returns=returns,
         emptied_baskets=groups.count - len(baskets),
     )
     return Assembly(baskets, report, bought, kept)
 
 
+def _gaps(codes: Int32s) -> int:
+    return int(np.count_nonzero(codes < 0)) if codes.min(initial=0) < 0 else 0
+
+
 def _ranked(offsets: Int64s, codes: Int32s, labels: pa.Array) -> tuple[Sets, Int64s]:
     """Runs of codes as sets, coded from the commonest item down, and the count of each item."""
-    parts, lengths = spans(offsets), empty(len(offsets) - 1, np.int64)
+    parts, starts = spans(offsets), empty(len(offsets), np.int64)
+    starts[0], lengths = 0, starts[1:]
 
     def unseen() -> Int32s:
         return np.full(len(labels) + 1, -1, np.int32)
@@ -166,7 +169,8 @@ def _ranked(offsets: Int64s, codes: Int32s, labels: pa.Array) -> tuple[Sets, Int
     order = np.sort((len(offsets) - counts[order]) << 32 | order) & 0xFFFFFFFF
     ranks = unseen()
     ranks[order] = np.arange(len(order))
-    starts = offsets_of(lengths)
+    too_long = np.flatnonzero(lengths > coding_kernels.LONGEST_RANKED)
+    np.cumsum(lengths, out=lengths)
     out = empty(starts[-1], np.int32)
 
     def fill(part: tuple[int, int]) -> None:
@@ -174,7 +178,7 @@ def _ranked(offsets: Int64s, codes: Int32s, labels: pa.Array) -> tuple[Sets, Int
         coding_kernels.fill_baskets(*part, offsets, codes, ranks, unseen(), held, starts, out)
 
     parallel(fill, parts)
-    for long in np.flatnonzero(lengths > coding_kernels.LONGEST_RANKED):
+    for long in too_long:
         out[starts[long] : starts[long + 1]].sort()
     return Sets(starts, out, pick(labels, order)), counts[order]
 

@@ -197,3 +197,25 @@ def test_spmf(save):
         tm.transactions(path, layout="lines")
     with pytest.raises(tm.TidemineError, match="no -1"):
         tm.transactions(save("1 2\n"), layout="spmf")
+
+
+def test_a_total_line_is_no_basket(save):
+    loaded = load(save(CLEAN + "Total,,10\n"), quantity="qty")
+    assert baskets.of(loaded) == ANSWER
+    assert "total" in loaded.report.notes[0]
+
+
+def test_what_looks_the_same_is_one_item(save):
+    loaded = load(save(CLEAN + "3,cre\u0300me,1\n\ufeff3,crème\u200b,1\n"))
+    assert baskets.of(loaded) == ANSWER
+
+
+def test_what_stands_above_basket_lines(save):
+    path = save("sep=;\n# Exported today\n#1;tea\n", "a.basket")
+    assert baskets.of(tm.transactions(path)) == [["#1", "tea"]]
+    [note] = tm.transactions(save("Item 1,Item 2\n" + "tea,jam\n" * 20, "a.basket")).report.notes
+    assert "'Item 1', 'Item 2'" in note
+
+
+def test_text_that_spells_nan_is_above_no_number(save):
+    assert len(load(save(CLEAN.replace("5", "NaN"))).where("qty > 1").baskets.codes) == 1

@@ -15,7 +15,8 @@ from tidemine.data.readers.table import Table
 from tidemine.runtime.arrays import Mask, to_arrow
 from tidemine.runtime.errors import TidemineError
 
-_YES, _NO = r"1|1[.,]0+|true|t|yes|y|x", r"0|0[.,]0+|false|f|no|n|\?"
+_YES = r"1([.,]0+)?(e\+0+)?|true|t|yes|y|x"
+_NO = r"0([.,]0+)?(e\+0+)?|false|f|no|n|\?"
 _SAMPLE = 64
 
 
@@ -49,7 +50,7 @@ class Cells:
         """Dates, timestamps or numbers."""
         column, kind = self._column, self._column.type
         if is_text(kind):
-            wanted = "a date or a number like the others, which `time` needs"
+            wanted = "a date, a date and time, or a number. `time` needs one of them in every cell"
             return self._demand(wanted, self._compact_dates, self._dates, self._numbers)
         if pa.types.is_floating(kind):
             return blanked(column, pc.invert(pc.is_nan(column)))

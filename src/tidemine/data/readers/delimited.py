@@ -36,15 +36,13 @@ _HEAD_BYTES = 1 << 20
 _BATCH_ROWS = 1 << 16
 
 
-def head_lines(data: bytes | mmap.mmap, count: int = HEAD_ROWS) -> list[str]:
-    """The first lines, with their endings."""
-    start = len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
-    stream = io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)[start:]), "utf-8", newline="")
-    return list(itertools.islice(iter(lambda: stream.readline(_HEAD_BYTES), ""), count))
+def stream_lines(data: bytes | mmap.mmap | memoryview) -> Iterator[str]:
+    """The lines, with their endings."""
+    return io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)), "utf-8-sig", newline="")
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def head_lines(data: bytes | mmap.mmap) -> list[str]:
+    return list(itertools.islice(stream_lines(data), HEAD_ROWS))
 
 
 def checked_rows(
@@ -54,14 +52,13 @@ def checked_rows(
     consumed: list[str] = []
 
     def lines() -> Iterator[str]:
-        stream = io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)), "utf-8-sig", newline="")
-        for text in itertools.chain(stream, [""]):  # an open quote would swallow the extra line
+        for text in itertools.chain(stream_lines(data), [""]):  # an open quote takes this one too
             consumed.append(text)
             yield text
 
     line = first_line
     try:
-        for row in split_rows(lines(), separator):
+        for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
             if len(consumed) > 1:
                 list(csv.reader(consumed, delimiter=separator, skipinitialspace=True, strict=True))
             if "".join(row).strip():
@@ -93,7 +90,7 @@ class DelimitedTable(Table):
         lines = head_lines(data)
         text = "".join(lines)
         separators = [separator for separator in SEPARATORS if separator in text] or [","]
-        heads = {separator: _head_rows(lines, separator) for separator in separators}
+        heads = {separator: head_rows(lines, separator) for separator in separators}
         readings = {separator: [row for _, row in rows] for separator, rows in heads.items()}
         self._separator, at = find_header(readings, needs, file.name)
         self._header_lines, header = heads[self._separator][at]
@@ -224,7 +221,7 @@ class DelimitedTable(Table):
         )
 
 
-def _head_rows(lines: Sequence[str], separator: str) -> list[tuple[int, list[str]]]:
+def head_rows(lines: Sequence[str], separator: str) -> list[tuple[int, list[str]]]:
     """The rows of the first lines, each with the number of the line on which it ends."""
     rows: list[tuple[int, list[str]]] = []
     while (done := rows[-1][0] if rows else 0) < len(lines):

@@ -68,7 +68,7 @@ class File:
         except UnicodeError as error:
             line = data[: getattr(error, "start", 0)].count(b"\n") + 1
             raise self._not_text(line, encoding) from None
-        if b"\0" in data[:4096]:
+        if b"\0" in data[:2] or data[:4096].count(b"\0") > 8:  # UTF-16 passes for UTF-8
             raise self._not_text(1, encoding)
         if self._is_pipe:
             self._kept = bytes(data)

@@ -1,6 +1,9 @@
 """Files with a basket on each line, and SPMF's files with a sequence on each."""
 
+import codecs
+import itertools
 import mmap
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +14,13 @@ from tidemine.data import coding
 from tidemine.data.coding import Coded
 from tidemine.data.columns import list_parts, split, truth
 from tidemine.data.labels import match, text_array
-from tidemine.data.readers.delimited import SEPARATORS, checked_rows, head_lines, split_rows
+from tidemine.data.readers.delimited import (
+    SEPARATORS,
+    checked_rows,
+    head_lines,
+    head_rows,
+    stream_lines,
+)
 from tidemine.data.readers.files import File, as_cell
 from tidemine.data.readers.header import width
 from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
@@ -20,16 +29,17 @@ from tidemine.runtime.errors import TidemineError
 SUFFIXES = (".dat", ".basket")
 """Files with these suffixes need no `layout`."""
 
+_COMMENT = re.compile(r"sep=.\s*$|[#%] |@CONVERTED_FROM_|@ITEM=")
+
 
 def read_lines(file: File, encoding: str, separator: str | None) -> tuple[Int64s, Coded]:
     """The offsets and coded items of the lines that hold any."""
-    data = file.utf8(encoding)
-    head = head_lines(data)
+    data, head, skipped = _body(file, encoding)
     if separator is None and any(line.rstrip().endswith(" -1 -2") for line in head):
         raise TidemineError(f'{file.name} holds sequences; set `layout="spmf"`.')
     mark = separator or _separator(file, head)
     if len(mark) == 1 and mark not in '"\r\n' and data.find(b'"') >= 0:
-        rows = [row for _, row in checked_rows(data, mark, file.name)]
+        rows = [row for _, row in checked_rows(data, mark, file.name, skipped + 1)]
         if separator and all(width(row) == 1 for row in rows):  # each basket is one quoted cell
             rows = [row[0].split(mark) for row in rows]
         elif len(rows) > 1 and all(width(row) == 1 for row in rows) and _most_hold(rows, mark):
@@ -42,6 +52,18 @@ def read_lines(file: File, encoding: str, separator: str | None) -> tuple[Int64s
     else:
         lengths, cells = list_parts(split(_lines(data), mark))
     return without_blanks(offsets_of(lengths), coding.code(cells))
+
+
+def _body(file: File, encoding: str) -> tuple[bytes | mmap.mmap, list[str], int]:
+    """The text below any opening comments, its first lines, and the number of lines skipped."""
+    data = file.utf8(encoding)
+    head = head_lines(data)
+    if not head:
+        raise TidemineError(f"{file.name} is empty.")
+    comments = list(itertools.takewhile(_COMMENT.match, stream_lines(data)))
+    if comments:
+        data = data[:].removeprefix(codecs.BOM_UTF8)[len("".join(comments).encode()) :]
+    return data, head_lines(data) if comments else head, len(comments)
 
 
 def without_blanks(offsets: Int64s, items: Coded) -> tuple[Int64s, Coded]:
@@ -57,7 +79,7 @@ def _most_hold(rows: Sequence[Sequence[str]], mark: str) -> bool:
 
 
 def _lines(data: bytes | mmap.mmap) -> pa.Array:
-    text = as_cell(memoryview(data)[3 if data[:3] == b"\xef\xbb\xbf" else 0 :])
+    text = as_cell(memoryview(data)[3 if data[:3] == codecs.BOM_UTF8 else 0 :])
     lines = pc.split_pattern(text, "\n").values
     if data.find(b"\r") >= 0:
         lines = pc.split_pattern(pc.ascii_rtrim(lines, "\r"), "\r").values
@@ -66,7 +88,7 @@ def _lines(data: bytes | mmap.mmap) -> pa.Array:
 
 def _separator(file: File, lines: Sequence[str]) -> str:
     """The mark that splits the most of the first lines."""
-    splits = {mark: sum(width(row) > 1 for row in split_rows(lines, mark)) for mark in SEPARATORS}
+    splits = {mark: sum(width(row) > 1 for _, row in head_rows(lines, mark)) for mark in SEPARATORS}
     best = max(splits, key=splits.__getitem__)
     if splits[best]:
         return best
@@ -76,7 +98,7 @@ def _separator(file: File, lines: Sequence[str]) -> str:
 
 def read_spmf(file: File, encoding: str) -> tuple[Int64s, Coded, Int64s, Int64s]:
     """The offsets and items of the steps, and for each step its customer and its number."""
-    lines = _lines(file.utf8(encoding))
+    lines = _lines(_body(file, encoding)[0])
     is_data = ~truth(pc.match_substring_regex(lines, "^([#%@]|$)"))
     lengths, cells = list_parts(pc.ascii_split_whitespace(lines.filter(to_arrow(is_data))))
     tokens = coding.code(cells)

@@ -25,10 +25,10 @@ def read_sheets(file: File, sheet: str | int | None) -> dict[str, Sheet]:
             file.reading(),
             python_calamine.CalamineWorkbook.from_path(file.path) as book,
         ):
-            names = book.sheet_names
+            names, merges = book.sheet_names, file.suffix in (".xlsx", ".xlsm", ".xls")
             if sheet is not None:
                 names = [_named(sheet, names, file)]
-            sheets = {n: _cells(book.get_sheet_by_name(n, load_merged_cells=True)) for n in names}
+            sheets = {n: _cells(book.get_sheet_by_name(n, load_merged_cells=merges)) for n in names}
     except python_calamine.CalamineError as error:
         cause = printable(str(error))
         raise TidemineError(f"Cannot read {file.name} as a spreadsheet: {cause}") from None
@@ -68,7 +68,7 @@ def _named(sheet: str | int, names: list[str], file: File) -> str:
 class SpreadsheetTable(Table):
     """Cells keep their types. A column that holds any text is typed as a text file's would be."""
 
-    is_text = True
+    is_text, commas_separate = True, False
 
     def __init__(self, file: File, needs: Sequence[str], reading: Reading) -> None:
         sheets = read_sheets(file, reading.sheet)
