@@ -5,6 +5,7 @@ items have the highest codes, as after ``Sets.ranked``.
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -167,12 +168,12 @@ def _join_and_prune(
     first: int, last: int, rows: Int32s, joins: Int64s, table: KeyTable, out: Int32s
 ) -> int:
     """A subset is looked up by its key alone. A false match would only spare one candidate."""
-    size, width = 0, rows.shape[1]
+    size, width, words = 0, rows.shape[1], table.words
     for row in range(first, last):
         for other in range(row - (joins[row + 1] - joins[row]), row):
-            key = np.uint64(table.keys[row]) + np.uint64(table.words[np.uint32(rows[other, 0])])
+            key: Any = np.uint64(table.keys[row]) + np.uint64(words[np.uint32(rows[other, 0])])
             at = width - 1
-            while at and row_of(table, key - np.uint64(table.words[np.uint32(rows[row, at])])) >= 0:
+            while at and row_of(table, key - np.uint64(words[np.uint32(rows[row, at])])) >= 0:
                 at -= 1
             if at == 0:
                 out[size, 0] = rows[other, 0]

@@ -143,7 +143,8 @@ class _Scan:
 def _rank(baskets: Sets, wanted: Sets) -> tuple[Sets, Int32s, Int64s]:
     """`wanted` coded from its commonest item in `baskets` to its rarest, the rank of each of the
     baskets' codes, and the count of each rank. An item that the baskets lack ranks last."""
-    used = codes = np.flatnonzero(wanted.item_counts > 0)
+    used = np.flatnonzero(wanted.item_counts > 0)
+    codes: Array = used
     if wanted.labels is not baskets.labels:
         codes = naming.match(wanted.labels.take(arrays.to_arrow(used)), baskets.labels)
     counts = np.zeros(len(used), np.int64)

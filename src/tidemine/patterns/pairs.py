@@ -40,10 +40,10 @@ def frequent_pairs(
         last, held = len(labels), found[0]
         for batch in scan():
             parts, size = [held], 0
-            least = min_count if len(batch) == total else 1
+            least, most = (min_count, limit) if len(batch) == total else (1, _HELD)
             for stop, part in _pairs_of(batch, first, last, least):
                 parts.append(part)
-                if (size := size + len(part[0])) > _HELD:
+                if (size := size + len(part[0])) > min(most, _HELD):
                     last = stop
                     break
             keys, counts = _sum(parts)

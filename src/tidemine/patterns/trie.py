@@ -56,9 +56,9 @@ def _deal(rows: Int32s, keys: Int32s, buckets: Int64s, out: Int32s) -> None:
     for key in range(1, len(buckets)):
         buckets[key] += buckets[key - 1]
     for i in range(len(rows)):
-        key = np.uint32(keys[i])
-        out[np.uint64(buckets[key])] = rows[i]
-        buckets[key] += 1
+        bucket = np.uint32(keys[i])
+        out[np.uint64(buckets[bucket])] = rows[i]
+        buckets[bucket] += 1
 
 
 @kernel

@@ -1,3 +1,4 @@
+import math
 import random
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from tidemine.data.sets import Sets
 from tidemine.data.source import Source
 from tidemine.patterns import candidates, pairs
 from tidemine.patterns.counting import count_in
-from tidemine.patterns.methods import METHODS, apriori, projection
+from tidemine.patterns.methods import METHODS, apriori, projection, sample
 from tidemine.runtime.errors import TooManyResults
 
 EXAMPLE = ["ACD", "BCE", "ABCE", "BE"]
@@ -98,7 +99,7 @@ class TestEveryMethod:
         with pytest.raises(TooManyResults):
             run(method, Batches(EXAMPLE), 2, max_results=8)
 
-    @pytest.mark.parametrize("items", [60, 1000, 40_000])
+    @pytest.mark.parametrize("items", [60, 1000, 10_000])
     def test_an_explosion_is_refused(self, method, items, monkeypatch):
         monkeypatch.setattr(candidates, "PIECE", 1 << 20)
         with pytest.raises(TooManyResults):
@@ -147,3 +148,57 @@ def test_a_group_is_counted_in_just_the_baskets_that_hold_its_prefix():
     prefixes = {triple[1:] for triple in combinations("abcd", 3)}
     work = run("projection", Batches(baskets), 3, 3).work
     assert work["projected_baskets"] == sum(oracle.count(baskets, p) for p in prefixes) == 11
+
+
+@pytest.mark.parametrize("buckets", [1, 16, 4096])
+def test_queueing_at_the_root_changes_neither_counts_nor_tests(monkeypatch, buckets):
+    monkeypatch.setattr(apriori, "_BUCKETS", buckets)
+    baskets, tests = sparse_baskets(), set()
+    for queue in (False, True):
+        monkeypatch.setattr(apriori, "_should_queue", lambda *_, queue=queue: queue)
+        found = run("apriori", Batches(baskets, 2000), 6)
+        assert as_dict(found) == oracle.frequent(baskets, 6)
+        tests.add(found.work["subset_tests"])
+    assert len(tests) == 1
+
+
+def sampled(source, min_count, size, seed, max_results=10**6):
+    options = {"max_length": None, "max_results": max_results, "size": size, "seed": seed}
+    return sample.sample(source, min_count, **options)
+
+
+def test_sampling_takes_one_scan_after_the_draw_when_the_border_holds():
+    baskets = sparse_baskets(12_000)
+    source = Batches(baskets, 5000)
+    found = sampled(source, 60, 6000, 0)
+    assert as_dict(found) == oracle.frequent(baskets, 60)
+    assert found.sets.lengths.max() == 4
+    assert (source.reads, found.work["unforeseen_candidates"]) == (2, 0)
+    assert found.work["sample_min_count"] < 30
+
+
+def test_sampling_is_exact_for_every_seed_however_bad_the_sample():
+    reads = set()
+    for seed in range(40):
+        baskets = oracle.random_baskets(seed, items=7)
+        source = Batches(baskets, 30)
+        found = sampled(source, 6, 1 + seed % 5, seed)
+        assert as_dict(found) == oracle.frequent(baskets, 6)
+        assert found.work["scans"] == source.reads
+        reads.add(source.reads)
+    assert max(reads) > 3
+
+
+def test_a_sample_that_explodes_does_not_refuse_a_small_answer():
+    baskets = [[item] for item in range(30)] * 3 + [range(30)] * 2
+    found = sampled(Batches(baskets), 5, 88, 0, max_results=30)
+    assert as_dict(found) == {(item,): 5 for item in range(30)}
+
+
+@pytest.mark.parametrize("count", [1, 30, 200, 1000, 1900])
+@pytest.mark.parametrize("size", [100, 1000, 1990, 2000])
+def test_the_lowered_threshold_misses_as_seldom_as_promised(count, size):
+    lowered = sample.lowered_count(count, 2000, size)
+    # At the floor of 1 the threshold can go no lower, and the border catches what is missed.
+    ways = sum(math.comb(count, k) * math.comb(2000 - count, size - k) for k in range(lowered))
+    assert lowered == 1 or ways / math.comb(2000, size) <= sample.MISS

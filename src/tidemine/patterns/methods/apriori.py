@@ -6,12 +6,14 @@ candidates of the leaves that it reaches. Baskets descend hundreds at a time, on
 basket meets a leaf twice.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted, Source
+from tidemine.patterns.counting import holders
 from tidemine.patterns.methods.scans import Scans
 from tidemine.patterns.trie import path_order
 from tidemine.runtime import arrays
@@ -64,30 +66,62 @@ def _hash_tree(candidates: Sets) -> tuple[_HashTree, Int32s | None]:
         hashes = rows & (_BUCKETS - 1)
         order = path_order(Sets(candidates.offsets, hashes.ravel(), candidates.labels))
         rows, hashes = rows.take(order, axis=0), hashes.take(order, axis=0)
-    nodes = [arrays.empty(rows.size + 1, np.int32) for _ in range(4)]
-    size = _split(hashes, *nodes, np.empty(rows.shape[1], np.int32))
-    buckets, depths, after, firsts = nodes
+    buckets, depths, after, firsts = (arrays.empty(rows.size + 1, np.int32) for _ in range(4))
+    size = _split(hashes, buckets, depths, after, firsts, np.empty(rows.shape[1], np.int32))
     return _HashTree(buckets[:size], depths, after, firsts, rows), order
 
 
 def _count_batch(baskets: Sets, tree: _HashTree) -> list[tuple[Int64s, int]]:
     """Each thread's counts and number of subset tests."""
     items, (size, length) = len(baskets.labels), tree.candidates.shape
-    rows = np.flatnonzero(baskets.lengths >= length)
-    # Few items mean dense baskets, which reach most nodes anyway: send more of them together.
-    width = LANES * min(7 if items < 512 else 1, len(rows) // (128 * LANES) + 1)
     buckets = _BUCKETS if items > _BUCKETS else 0
+    rows, tiles, width = _tiles(baskets, tree)
 
     def work(control: Int64s) -> tuple[Int64s, int]:
         bits = arrays.empty((items + buckets + length + 2) * width, np.uint64)
         counts = arrays.empty(size, np.int64)
         bits.fill(0)
         counts.fill(0)
-        shape = items, buckets, width
-        tests = _descend(baskets.offsets, baskets.codes, rows, tree, *shape, bits, counts, control)
-        return counts, tests
+        data, shape = (baskets.offsets, baskets.codes, rows, tiles), (items, buckets, width)
+        return counts, _descend(*data, tree, *shape, bits, counts, control)
 
-    return list(cooperate(work, -(-len(rows) // (64 * width)), f"Sets of {length}"))
+    return list(cooperate(work, len(tiles), f"Sets of {length}"))
+
+
+def _tiles(baskets: Sets, tree: _HashTree) -> tuple[Int32s, Int64s, int]:
+    """The baskets that descend together, and the words in their bitmaps.
+
+    A tile is a range of the returned rows and a range of nodes.
+    """
+    lengths, nodes = baskets.lengths, len(tree.buckets)
+    rows = np.flatnonzero(lengths >= tree.candidates.shape[1]).astype(np.int32)
+    if not _should_queue(lengths.take(rows), nodes, len(baskets.labels)):
+        # Few items mean dense baskets, which reach most nodes anyway: send more of them together.
+        width = LANES * min(7 if len(baskets.labels) < 512 else 1, len(rows) // (128 * LANES) + 1)
+        tiles = [(at, at + 64 * width, 0, nodes) for at in range(0, len(rows), 64 * width)]
+        return rows, np.array(tiles, np.int64).reshape(-1, 4), width
+    hashed = baskets.take(rows)
+    if len(baskets.labels) > _BUCKETS:
+        hashed = hashed.recode(np.arange(len(baskets.labels)) % _BUCKETS, baskets.labels)
+    children = np.flatnonzero(tree.depths[:nodes] == 1).tolist()
+    bounds, queues = holders(hashed, Sets.from_matrix(tree.buckets[children, None], hashed.labels))
+    tiles = [
+        (at, min(at + 64 * LANES, stop), child, tree.after[child])
+        for child, (start, stop) in zip(children, itertools.pairwise(bounds.tolist()), strict=True)
+        for at in range(start, stop, 64 * LANES)
+    ]
+    return rows.take(queues), np.array(tiles, np.int64).reshape(-1, 4), LANES
+
+
+def _should_queue(lengths: Int64s, nodes: int, items: int) -> bool:
+    """Whether baskets should wait at the root's children until a tile of them has gathered.
+
+    In a large tree over sparse data that spares visits by nearly empty tiles, at the price of
+    setting a basket's bits once for each of its items.
+    """
+    total = int(lengths.sum())
+    sparse = 8 * total < items * len(lengths)
+    return sparse and nodes * len(lengths) / (64 * LANES) > 4 * int((lengths * lengths).sum())
 
 
 @inlined
@@ -127,7 +161,8 @@ def _split(
 def _descend(
     offsets: Int64s,
     codes: Int32s,
-    rows: Int64s,
+    rows: Int32s,
+    tiles: Int64s,
     tree: _HashTree,
     items: int,
     buckets: int,
@@ -144,20 +179,22 @@ def _descend(
     length, tests = tree.candidates.shape[1], 0
     hashed, root = items * width if buckets else 0, (items + buckets) * width
     spare = root + (length + 1) * width
+    for word in range(width):
+        bits[root + word] = ~np.uint64(0)
     while True:
-        tile = rows[fetch_add(control, NEXT, 64 * width) :][: 64 * width]
-        if not len(tile):
+        task = fetch_add(control, NEXT, 1)
+        if task >= len(tiles):
             return tests
-        for word in range(root + width):
-            bits[word] = np.uint64(0) if word < root else ~np.uint64(0)
+        tile, size = rows[tiles[task, 0] : tiles[task, 1]], 0
         for i in range(len(tile)):
             bit = np.uint64(1) << np.uint64(i & 63)
+            size += offsets[tile[i] + 1] - offsets[tile[i]]
             for code in codes[offsets[tile[i]] : offsets[tile[i] + 1]]:
                 bits[np.uint64(code * width + (i >> 6))] |= bit
                 if buckets:
                     bits[np.uint64(hashed + (code & buckets - 1) * width + (i >> 6))] |= bit
-        node = np.uint32(0)
-        while node < len(tree.buckets):
+        node, end = np.uint32(tiles[task, 2]), tiles[task, 3]
+        while node < end:
             depth = tree.depths[node]
             here, bucket = root + depth * width, hashed + tree.buckets[node] * width
             reached = intersect(bits, here - width, bits, bucket, bits, here, width)
@@ -177,4 +214,11 @@ def _descend(
                 counts[np.uint32(row)] += count
                 tests += reached
             node = np.uint32(node + 1)
+        few = 8 * size < items * width  # then it is quicker to clear just the words that were set
+        for i in range(len(tile) * few):
+            for code in codes[offsets[tile[i]] : offsets[tile[i] + 1]]:
+                bits[np.uint64(code * width + (i >> 6))] = 0
+        rest = bits[items * width * few : root]
+        for word in range(len(rest)):
+            rest[word] = 0
         fetch_add(control, DONE, 1)
