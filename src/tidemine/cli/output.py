@@ -79,7 +79,7 @@ class OutputOptions(Options):
         """Emit a result or an Arrow table.
 
         A table on the screen shows `rows` rows unless the user says otherwise: the first ones, or
-        those that ``best(result, rows)`` picks if the user has asked for no order.
+        if not all fit and no order is asked for, those that ``best(result, rows)`` picks.
         """
         from tidemine.results.plain import PlainTable
         from tidemine.results.result import Result
@@ -92,16 +92,7 @@ class OutputOptions(Options):
         for note in result.provenance.notes:
             log.info(note)
         if self.is_table:
-            rows = self.head or rows or SCREEN
-            picks = best is not None and not self.sort and len(result) > rows
-            part = best(result, rows) if best and picks else result.head(rows)
-            show(result, part)
-            if len(part) < len(result):
-                which = counted(len(part), "highlight") if picks else f"the first {len(part):,}"
-                log.info(
-                    f"Showing {which} of {counted(len(result), result.noun)}. "
-                    "For more, use `head`, `sort`, `output` or a pipe."
-                )
+            self._show(result, self.head or rows or SCREEN, None if self.sort else best)
             return
         if self.head is not None:
             result = result.head(self.head)
@@ -111,6 +102,17 @@ class OutputOptions(Options):
         else:
             sys.stdout.flush()
             files.format_named(self.format or "csv").write(result, sys.stdout.buffer)
+
+    def _show(self, result: R, rows: int, best: Callable[[R, int], "Result"] | None) -> None:
+        picked = best(result, rows) if best and len(result) > rows else None
+        show(result, picked or result.head(rows))
+        if picked:
+            log.info("For every row, use `output` or a pipe; for another order, `sort`.")
+        elif len(result) > rows:
+            log.info(
+                f"Showing the first {rows:,} of {counted(len(result), result.noun)}. "
+                "For more, use `head`, `output` or a pipe."
+            )
 
 
 def show(result: "Result", part: "Result") -> None:

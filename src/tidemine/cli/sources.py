@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Annotated
 
 from tidemine.cli.command import Argument, Option, Options
-from tidemine.runtime.messages import log
 
 if TYPE_CHECKING:
     from tidemine.data.source import Source
@@ -71,9 +70,6 @@ class ReadingOptions(Options):
         from tidemine.data.loading import transactions
 
         opened = transactions(source, **self.given())
-        log.info(f"Read {opened.report.summary()}")
-        for note in opened.report.notes:
-            log.warning(note)
         return opened if where is None else opened.where(where)
 
 

@@ -4,6 +4,7 @@ import datetime
 import html
 import io
 import math
+import re
 import shutil
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -63,25 +64,18 @@ def as_text(result: Result, rows: int = ROWS, width: int | None = None) -> str:
 
 
 def as_table(result: Result, width: int) -> tuple["RenderableType", list[str]]:
-    """Every row as a table for Rich, and the last columns, if any, that `width` has no room for."""
+    """Every row as a table for Rich, and the names of any columns that `width` has no room for."""
     from rich import box
-    from rich.cells import cell_len
     from rich.table import Table
     from rich.text import Text
 
-    columns = _columns(result)
-    natural = [max(map(cell_len, [column.name, *column.cells])) for column in columns]
-    least = [
-        min(size, _NARROWEST_TEXT) if column.wraps else size
-        for column, size in zip(columns, natural, strict=True)
-    ]
-    shown = len(columns)
-    while shown > 1 and sum(least[:shown]) + _GAP * (shown - 1) > width:
-        shown -= 1
-    sizes = _shrink(natural[:shown], least[:shown], width - _GAP * (shown - 1))
+    every = _columns(result)
+    columns = _fitted(every, width)
+    natural, least = ([measure(column) for column in columns] for measure in (_widest, _narrowest))
+    sizes = _shrink(natural, least, width - _GAP * (len(columns) - 1))
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, _GAP - 1, 0, 0), pad_edge=False)
-    for column, size in zip(columns, sizes, strict=False):
+    for column, size in zip(columns, sizes, strict=True):
         table.add_column(
             Text(column.name),
             justify="left" if column.wraps else "right",
@@ -89,9 +83,52 @@ def as_table(result: Result, width: int) -> tuple["RenderableType", list[str]]:
             width=size,
             style="dim" if not column.name else "cyan" if column.wraps else "",
         )
-    for row in zip(*(column.cells for column in columns[:shown]), strict=True):
-        table.add_row(*map(Text, row))
-    return table, [column.name for column in columns[shown:] if column.name]
+    for row in zip(*(column.cells for column in columns), strict=True):
+        table.add_row(*map(Text, map(_broken, row, sizes)))
+    shown = {column.name.replace("\n", "") for column in columns}
+    return table, [column.name for column in every if column.name and column.name not in shown]
+
+
+def _widest(column: _Column) -> int:
+    from rich.cells import cell_len
+
+    return max(map(cell_len, [*column.name.split("\n"), *column.cells]))
+
+
+def _narrowest(column: _Column) -> int:
+    return min(_widest(column), _NARROWEST_TEXT) if column.wraps else _widest(column)
+
+
+def _fitted(columns: list[_Column], width: int) -> list[_Column]:
+    """The columns that fit. Long headers take two lines; then `support` goes, which `count`
+    implies; then the last columns."""
+
+    def fit(measure: Callable[[_Column], int]) -> bool:
+        return sum(map(measure, columns)) + _GAP * (len(columns) - 1) <= width
+
+    if not fit(_widest):
+        columns = [
+            column._replace(name=re.sub(r"_(?=[^_]{3,}$)", "_\n", column.name)) for column in columns
+        ]
+    if not fit(_narrowest) and any(column.name == "count" for column in columns):
+        columns = [column for column in columns if column.name != "support"]
+    while len(columns) > 1 and not fit(_narrowest):
+        columns = columns[:-1]
+    return columns
+
+
+def _broken(text: str, width: int) -> str:
+    """A pattern in lines that break between its items, rather than within their names."""
+    from rich.cells import cell_len
+
+    first, *rest = re.split(r" (?=[+>] )", text)
+    lines = [first]
+    for part in rest:
+        if cell_len(f"{lines[-1]} {part}") <= width:
+            lines[-1] += f" {part}"
+        else:
+            lines.append(part)
+    return "\n".join(lines)
 
 
 def _shrink(natural: list[int], least: list[int], room: int) -> list[int]:

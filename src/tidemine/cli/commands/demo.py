@@ -26,11 +26,11 @@ def demo(
     from tidemine.data.loading import transactions
     from tidemine.verbs.rules import rules
 
+    log.info("Making a year of sales for a synthetic shop.")
     sales = synthetic.shop()
     if save is not None:
         _save(sales, save)
     orders = transactions(sales, basket="order_id", item="product", customer="customer")
-    log.info(f"Made a year of synthetic sales: {orders.report.summary()}")
     found = rules(
         orders,
         min_support=_SUPPORT,
