@@ -1,8 +1,8 @@
 """The examples of the README and the docs work, and the docs cover the command line.
 
 A page runs from top to bottom in an empty folder: each ``python`` block, and each line of a
-``console`` block that starts with ``$ tidemine``. Such a line must succeed, unless the text under it
-starts with ``Error:``. It may end in ``> file``; what follows a ``|`` is left out.
+``console`` block that starts with ``$ tidemine``. Such a line must succeed, unless the text under
+it starts with ``Error:``. It may end in ``> file``; what follows a ``|`` is left out.
 """
 
 import re

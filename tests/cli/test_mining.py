@@ -119,6 +119,18 @@ def test_names_cannot_drive_a_terminal(cli, folder, form):
     assert "[red]jam" in out
 
 
+def test_a_screen_of_rules_shows_highlights_unless_an_order_is_asked_for(cli):
+    cli("demo --save shop.parquet")
+    line = "rules shop.parquet --basket order_id --item product --min-support 1% --format table"
+    _, out, err = cli(line)
+    assert "tonic water" in out
+    assert "highlights stand for" in err
+    for order in ("--sort count", "--top 30"):
+        _, out, err = cli(f"{line} {order}")
+        assert "tonic water" not in out
+        assert "highlights" not in err
+
+
 def test_the_demo_shows_planted_rules_and_a_command_that_works(cli):
     status, out, err = cli("demo --save shop.parquet")
     assert status == 0

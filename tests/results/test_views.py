@@ -33,7 +33,8 @@ def test_text_view():
     assert lines == [
         "3 rows from 9,835 baskets where store = 7, minimum count 50",
         "antecedent consequent count support confidence lift",
-        "whole milk + root vegetables + 寿司寿司寿司寿司 => other vegetables 1,234 12.55% 100.0% inf",
+        "whole milk + root vegetables + 寿司寿司寿司寿司 => other vegetables"
+        " 1,234 12.55% 100.0% inf",
         "a => b 50 0.0040% 61.2% 12.35",
         "... and 1 more.",
         "A note.",
@@ -48,6 +49,16 @@ def test_narrow_views_wrap_names_and_never_cut_numbers(width):
     assert text.count("寿") == 4
     for name, value in {"count": "1,234", "confidence": "100.0%", "lift": "12.35"}.items():
         assert value in text or name in text.partition("No room for")[2]
+
+
+def test_lines_break_between_items():
+    shown = result(items=[["whole milk", "root vegetables", "rye bread"]], count=[5])
+    lines = as_text(shown, width=27).splitlines()[3:]
+    assert [line[:20].strip() for line in lines] == [
+        "whole milk",
+        "+ root vegetables",
+        "+ rye bread",
+    ]
 
 
 def test_sequences_durations_and_p_values():

@@ -32,6 +32,17 @@ def test_every_row_comes_back_in_its_order(verb, path):
     assert back.provenance.baskets == len(BASKETS)
 
 
+def test_sequences_and_their_rules_come_back(path):
+    year = tm.synthetic.shop(300)
+    source = tm.transactions(year, item="department", customer="customer", time="bought_at")
+    found = tm.sequences(source, min_support=0.9, max_length=3)
+    for result in (found, found.rules(), found.rules().head(1), found.head(1)):
+        result.write(path)
+        back = tm.read(path)
+        assert type(back) is type(result)
+        assert list(back) == list(result)
+
+
 def test_parquet_keeps_types_and_provenance():
     sales = pa.table({"order": [1, 1, 2, 2, 3], "sku": pa.array([7, 8, 7, 8, 7], pa.int16())})
     source = tm.transactions(sales, basket="order", item="sku").where("sku > 0")
@@ -85,6 +96,8 @@ def test_a_csv_saved_again_by_a_spreadsheet(folder):
         ("a.csv", "items,count,support\ntea,1,0\n", "do not fit together"),
         ("a.csv", "items,count,support\ntea,1\n", "Cannot read a.csv as CSV"),
         ("a.csv", "items,count,count,support\n", "two columns of one name"),
+        ("a.csv", "items;count;support\ntea;1;1\n", "not separated by commas"),
+        ("a.csv", RULES + "Total,,1,1,1,1,1,1\n", "consequent of a.csv must hold lists"),
         ("a.csv", "", "Cannot read a.csv as CSV"),
         ("a.jsonl", "[1, 2]\n", "not a JSON object"),
         ("a.jsonl", '{"items":"tea","count":1,"support":1}\n', "must hold lists of items"),

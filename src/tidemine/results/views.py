@@ -108,7 +108,8 @@ def _fitted(columns: list[_Column], width: int) -> list[_Column]:
 
     if not fit(_widest):
         columns = [
-            column._replace(name=re.sub(r"_(?=[^_]{3,}$)", "_\n", column.name)) for column in columns
+            column._replace(name=re.sub(r"_(?=[^_]{3,}$)", "_\n", column.name))
+            for column in columns
         ]
     if not fit(_narrowest) and any(column.name == "count" for column in columns):
         columns = [column for column in columns if column.name != "support"]

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tidemine.data.columns import filled, is_list, is_number
+from tidemine.data.columns import filled, is_list, is_number, list_parts
 from tidemine.data.readers.files import File
 from tidemine.results.files import format_of
 from tidemine.results.formats import parquet
@@ -60,7 +59,7 @@ def read(path: str | os.PathLike[str], *, kind: str | None = None) -> Result:
     """The result that ``write`` put in a .parquet, .csv or .jsonl file.
 
     Parquet keeps types and provenance. The others keep every row, and CSV gives labels as text.
-    `kind`, such as ``"rules"``, is needed only where a text file cannot tell it: if it is empty, say.
+    `kind`, such as ``"rules"``, is needed only where a text file cannot tell it, as when empty.
     """
     if kind is not None:
         check_choice("kind", kind, KINDS)
@@ -103,6 +102,11 @@ def _kind_of(names: list[str], steps: bool, kind: str | None, file: File) -> str
     if fitting := [name for name in wanted if not missing[name]]:
         steps = steps or "median_gap" in names
         return min(fitting, key=lambda name: (_SEQUENCE in KINDS[name].columns.values()) != steps)
+    if any(";" in name or "\t" in name for name in names):
+        raise TidemineError(
+            f"The cells of {file.name} are not separated by commas, as those of a result are. "
+            "Save it with commas and decimal points."
+        )
     nearest = min(wanted, key=lambda name: len(missing[name]) / len(KINDS[name].columns))
     raise TidemineError(
         f"{file.name} is not a result that tidemine wrote: {nearest} would also have the columns "
@@ -133,9 +137,10 @@ def _checked(table: pa.Table, kind: Kind, file: File) -> pa.Table:
 def _is_complete(column: pa.ChunkedArray, wanted: pa.DataType) -> bool:
     if not is_list(wanted):
         return not column.null_count and not pa.types.is_nested(column.type)
-    if column.null_count or not is_list(column.type):
+    if not is_list(column.type):
         return False
-    return _is_complete(pc.list_flatten(column), wanted.value_type)
+    lengths, values = list_parts(column)
+    return bool(lengths.all()) and _is_complete(values, wanted.value_type)
 
 
 def _inferred(table: pa.Table, file: File) -> Provenance:

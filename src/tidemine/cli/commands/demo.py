@@ -12,7 +12,7 @@ from tidemine.runtime.messages import log
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_SUPPORT, _CONFIDENCE, _ROWS = "1%", "0.3", 12
+_SUPPORT = "0.5%"
 
 
 @command("Start")
@@ -31,19 +31,13 @@ def demo(
     if save is not None:
         _save(sales, save)
     orders = transactions(sales, basket="order_id", item="product", customer="customer")
-    found = rules(
-        orders,
-        min_support=_SUPPORT,
-        min_confidence=_CONFIDENCE,
-        min_improvement="0.1",
-        max_consequent=1,
-    )
-    show(found, found.sort("lift").head(_ROWS))
+    found = rules(orders, min_support=_SUPPORT)
+    show(found, found.highlights())
     keep = "" if save else "\n    tidemine demo --save shop.csv"
     log.info(
         f"To ask your own questions of these sales:{keep}\n    tidemine rules "
         f"{shlex.quote(save or 'shop.csv')} --basket order_id --item product "
-        f"--min-support {_SUPPORT} --min-confidence {_CONFIDENCE}"
+        f"--customer customer --min-support {_SUPPORT}"
     )
 
 

@@ -55,7 +55,8 @@ def rules(
 ) -> None:
     """Find association rules: who buys this also buys that.
 
-    A terminal shows one screen of the rules. A file or a pipe gets them all.
+    If the rules do not fit on one screen, a terminal shows those most worth reading, unless you
+    give --sort or --top. A file or a pipe gets them all.
 
       tidemine rules sales.csv --basket order_id --item product --min-support 1%
       tidemine rules baskets.csv --layout lines --min-confidence 0.5 -o rules.csv
@@ -63,4 +64,5 @@ def rules(
     from tidemine.verbs.rules import rules
 
     options = size.given() | judging.given() | items.given() | sides.given() | search.given()
-    output.emit(rules(source.open(), **options), rows=size.top)
+    found = rules(source.open(), **options)
+    output.emit(found, rows=size.top, best=None if size.top else type(found).highlights)

@@ -97,6 +97,8 @@ def read(file: File, types: Types) -> pa.Table:
         table = arrow_csv.read_csv(pa.BufferReader(data), convert_options=options)
     columns = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
+        if not name and column.null_count == len(column):  # a spreadsheet's trailing comma
+            continue
         if is_text(column.type):
             kind = lists.get(name, pa.string())
             parse = functools.partial(_parse, kind=kind)

@@ -1,0 +1,33 @@
+"""The methods that every result shares."""
+
+import pyarrow as pa
+import pytest
+
+import tidemine as tm
+from tidemine.results.plain import PlainTable
+
+TABLE = pa.table({"items": [["c"], ["a", "b"], ["b"], ["a"]], "count": [1, 3, 3, 2]})
+RESULT = PlainTable.from_arrow(TABLE)
+
+
+def names(result):
+    return ["".join(row["items"]) for row in result]
+
+
+def test_views_compose_and_leave_the_original_alone():
+    assert names(RESULT.sort("count")) == ["ab", "b", "a", "c"]
+    assert names(RESULT.sort("count").where("len(items) = 1")[1:]) == ["a", "c"]
+    assert names(RESULT.sort("items").take([3, 0]).head(1)) == ["c"]
+    assert RESULT.to_arrow().equals(TABLE)
+
+
+def test_rows_and_columns_by_key():
+    assert RESULT[-1] == {"items": ["a"], "count": 2}
+    assert RESULT["count"].to_pylist() == [1, 3, 3, 2]
+    with pytest.raises(tm.TidemineError, match="Did you mean 'count'"):
+        RESULT["cuont"]
+
+
+def test_batches_hold_every_row_once():
+    assert pa.concat_tables(RESULT.batches(3)).equals(TABLE)
+    assert [batch.schema for batch in RESULT.head(0).batches()] == [TABLE.schema]
