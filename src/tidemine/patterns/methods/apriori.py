@@ -20,7 +20,7 @@ from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s, Int64s, Words
 from tidemine.runtime.intrinsics import LANES, fetch_add, intersect, overlap, peek
 from tidemine.runtime.kernels import inlined, kernel
-from tidemine.runtime.threads import DONE, NEXT, STOP, cooperate
+from tidemine.runtime.threads import DONE, NEXT, STOP, cooperate, thread_count
 
 _BUCKETS = 4096
 """The hash of an item is its code modulo this power of two."""
@@ -97,7 +97,9 @@ def _tiles(baskets: Sets, tree: _HashTree) -> tuple[Int32s, Int64s, int]:
     rows = np.flatnonzero(lengths >= tree.candidates.shape[1]).astype(np.int32)
     if not _should_queue(lengths.take(rows), nodes, len(baskets.labels)):
         # Few items mean dense baskets, which reach most nodes anyway: send more of them together.
-        width = LANES * min(7 if len(baskets.labels) < 512 else 1, len(rows) // (128 * LANES) + 1)
+        most, threads = 64 * LANES * (15 if len(baskets.labels) < 512 else 1), thread_count()
+        parts = threads * (len(rows) // (threads * most) + 1)
+        width = LANES * (len(rows) // (parts * 64 * LANES) + 1)
         tiles = [(at, at + 64 * width, 0, nodes) for at in range(0, len(rows), 64 * width)]
         return rows, np.array(tiles, np.int64).reshape(-1, 4), width
     hashed = baskets.take(rows)
@@ -188,10 +190,12 @@ def _descend(
         tile, size = rows[tiles[task, 0] : tiles[task, 1]], 0
         for i in range(len(tile)):
             bit = np.uint64(1) << np.uint64(i & 63)
-            size += offsets[tile[i] + 1] - offsets[tile[i]]
-            for code in codes[offsets[tile[i]] : offsets[tile[i] + 1]]:
+            basket = codes[offsets[tile[i]] : offsets[tile[i] + 1]]
+            size += len(basket)
+            for code in basket:
                 bits[np.uint64(code * width + (i >> 6))] |= bit
-                if buckets:
+            if buckets:
+                for code in basket:
                     bits[np.uint64(hashed + (code & buckets - 1) * width + (i >> 6))] |= bit
         node, end = np.uint32(tiles[task, 2]), tiles[task, 3]
         while node < end:
