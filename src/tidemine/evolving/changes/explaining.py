@@ -12,9 +12,9 @@ import numpy as np
 
 from tidemine.data.set_index import SetIndex
 from tidemine.data.sets import Sets
-from tidemine.evolving.changes.significance import Side, q_values
+from tidemine.evolving.changes.significance import Side, q_values, surprise
 from tidemine.patterns.lattice import one_less
-from tidemine.runtime.arrays import Floats, Int64s
+from tidemine.runtime.arrays import Floats, Int64s, Mask
 
 NOTHING, BASKET_SIZE = -1, -2
 
@@ -88,17 +88,6 @@ def size_shifts(a: Side, b: Side, longest: int) -> Floats:
     return shifts
 
 
-def surprise(a: Side, b: Side, rows: Int64s, shifts: Floats | float, signs: Floats) -> Floats:
-    """The G statistic of counts against a predicted log ratio; 0 where they stop short of it."""
-    in_a, in_b = a.counts[rows], b.counts[rows]
-    pooled, odds = in_a + in_b, np.exp(shifts) * b.total / max(a.total, 1)
-    due_a, due_b = pooled / (1 + odds), pooled * odds / (1 + odds)
-    cells = [(in_a, due_a), (in_b, due_b)]
-    terms = [seen * np.log(np.maximum(seen, 1) / np.maximum(due, 1e-300)) for seen, due in cells]
-    absent = np.maximum(1 - pooled / max(a.total + b.total, 1), 1e-9)
-    return np.where(signs * (in_b - due_b) > 0, 2 * np.maximum(sum(terms), 0) / absent, 0)
-
-
-def _stands(statistics: Floats, tests: int, fdr: float) -> np.ndarray:
+def _stands(statistics: Floats, tests: int, fdr: float) -> Mask:
     p = np.fromiter(map(math.erfc, np.sqrt(statistics / 2).tolist()), float, len(statistics))
     return q_values(p, tests) <= fdr

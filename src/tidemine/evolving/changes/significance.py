@@ -66,6 +66,17 @@ def q_values(p: Floats, tests: int | None = None) -> Floats:
     return np.minimum(q, 1)
 
 
+def surprise(a: Side, b: Side, rows: Int64s, shifts: Floats | float, signs: Floats) -> Floats:
+    """The G statistic of counts against a predicted log ratio; 0 where they stop short of it."""
+    in_a, in_b = a.counts[rows], b.counts[rows]
+    pooled, odds = in_a + in_b, np.exp(shifts) * b.total / max(a.total, 1)
+    due_a, due_b = pooled / (1 + odds), pooled * odds / (1 + odds)
+    cells = [(in_a, due_a), (in_b, due_b)]
+    terms = [seen * np.log(np.maximum(seen, 1) / np.maximum(due, 1e-300)) for seen, due in cells]
+    absent = np.maximum(1 - pooled / max(a.total + b.total, 1), 1e-9)
+    return np.where(signs * (in_b - due_b) > 0, 2 * np.maximum(sum(terms), 0) / absent, 0)
+
+
 def _tails(total: int, pooled: Array, side: Array | int, least: Array | float) -> Floats:
     """The chance that a side of so many baskets gets at least `least` of `pooled` holders."""
     columns = (np.array(each, np.int64) for each in np.broadcast_arrays(pooled, side, least))

@@ -1,0 +1,170 @@
+"""The ``compare`` verb."""
+
+import itertools
+import time
+from collections.abc import Sequence, Sized
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from tidemine.data import thresholds
+from tidemine.data.readers.opening import read_table
+from tidemine.data.regions import RegionModel
+from tidemine.data.thresholds import Share, Threshold
+from tidemine.data.transactions import Transactions
+from tidemine.evolving.changes.baskets import Fitting, compare_baskets
+from tidemine.evolving.changes.focus import Focus
+from tidemine.evolving.changes.regions import compare_regions
+from tidemine.evolving.changes.result import FDR, Changes
+from tidemine.patterns.finding import SetQuery
+from tidemine.patterns.thresholds import Size, percent, round_supports
+from tidemine.runtime.errors import TidemineError, TooManyResults
+from tidemine.runtime.limits import MAX_RESULTS
+from tidemine.runtime.messages import counted
+from tidemine.verbs.asking import as_source
+from tidemine.verbs.itemsets import itemsets
+
+
+def compare(
+    a: Any,
+    b: Any,
+    min_support: Share | None = None,
+    *,
+    min_count: int | None = None,
+    max_length: int | None = None,
+    model: RegionModel | None = None,
+    target: str | None = None,
+    features: str | Sequence[str] | None = None,
+    customer: str | None = None,
+    aggregate: str = "sum",
+    scaled: bool = False,
+    resamples: int = 99,
+    resampling: str = "bootstrap",
+    seed: int = 0,
+    fdr: Share = FDR,
+    max_results: int = MAX_RESULTS,
+) -> Changes:
+    """What changed from `a` to `b`: a `deviation`, its `p_value`, and a row for each change.
+
+    Args:
+        a: Any source, or data that ``transactions`` reads without options. With `model`, a table.
+        b: The same. Where sources name their customers, the statistics allow for them.
+        min_support: Compare the itemsets with this support on either side. With no threshold, a
+            round support is chosen, and the provenance says which.
+        min_count: The same, as a number of baskets.
+        max_length: The most items in a set.
+        model: Compare tables through the regions of this tree or clustering instead.
+        target: With `model`, the column of classes. Each region is compared class by class.
+        features: With `model`, the columns that it may use; by default all others.
+        customer: With `model`, a column that says which rows belong together.
+        aggregate: Whether the deviation is the ``"sum"`` or the ``"max"`` of the differences.
+        scaled: Divide each difference by the mean of its two supports.
+        resamples: How many times both models are fitted again for the p-value; 0 for none.
+        resampling: ``"bootstrap"`` draws with replacement, and ``"permutation"`` without.
+        seed: The same seed gives the same p-value.
+        fdr: The false discovery rate: the highest q-value that is listed. 1 lists every pattern.
+        max_results: Past this many itemsets on a side, raise TooManyResults.
+    """
+    started = time.perf_counter()
+    rate = float(thresholds.share("fdr", fdr))
+    focus = Focus(aggregate, scaled, resamples, resampling, seed, rate)
+    if model is None:
+        _refuse("needs a `model`", target=target, features=features)
+        _refuse("needs a `model`; for baskets, name it where they are read", customer=customer)
+        size = Size.parse(min_support, min_count, None, max_results)
+        found = _of_baskets(a, b, size, SetQuery(max_length=max_length), focus)
+    else:
+        if isinstance(model, type) or not isinstance(model, RegionModel):
+            raise TidemineError(
+                "`model` must be a learner that has regions, such as TreeClassifier() or "
+                f"KMeans(); got {model!r:.60}."
+            )
+        for_sets = {"min_support": min_support, "min_count": min_count, "max_length": max_length}
+        _refuse("is for itemsets, and cannot go with a `model`", **for_sets)
+        features = [features] if isinstance(features, str) else features
+        needs = [name for name in (*(features or ()), target, customer) if name]
+        a, b = (read_table(side, needs) for side in (a, b))
+        _check_filled("row", a, b)
+        found = compare_regions(a, b, model, focus, features, target, customer)
+        found.provenance = replace(found.provenance, inputs=_paths(a, b))
+    notes = (*found.provenance.notes, _summary(found, "region" if model else "itemset"))
+    found.provenance = replace(found.provenance, notes=notes, seconds=time.perf_counter() - started)
+    return found
+
+
+def _of_baskets(a: Any, b: Any, size: Size, query: SetQuery, focus: Focus) -> Changes:
+    sources = as_source(a), as_source(b)
+    _check_filled("basket", *sources)
+    a, b = (source.load() for source in sources)
+    threshold, notes = size.threshold, []
+    if threshold is None:
+        support = max(_readable_support(side, query) for side in (a, b))
+        threshold = Threshold(support)
+        notes.append(f"No threshold was given, so `min_support` is {percent(support)}.")
+    try:
+        found = compare_baskets(a, b, Fitting(threshold, query.max_length, size.max_results), focus)
+    except TooManyResults:
+        for side in (a, b):  # one of these fails too, with advice
+            count = threshold.of(len(side))
+            itemsets(side, min_count=count, max_length=query.max_length, max_results=size.max_results)
+        raise
+
+    asked = {
+        "min_support": threshold.support and float(threshold.support),
+        "max_length": query.max_length,
+        "slice_a": sources[0].condition,
+        "slice_b": sources[1].condition,
+    }
+    sides = [
+        f"{name} is {counted(len(source), 'basket')}{_where(source)}"
+        for name, source in zip("ab", sources, strict=True)
+    ]
+    made = found.provenance
+    found.provenance = replace(
+        made,
+        options={name: each for name, each in asked.items() if each is not None} | {**made.options},
+        notes=(f"Side {'; side '.join(sides)}.", *notes, *made.notes),
+        inputs=_paths(a, b),
+    )
+    return found
+
+
+def _readable_support(side: Transactions, query: SetQuery) -> Fraction:
+    """The support that ``itemsets`` would choose."""
+    count = itemsets(side, max_length=query.max_length).provenance.min_count
+    supports = itertools.chain([Fraction(1)], round_supports())
+    return next(each for each in supports if thresholds.min_count(each, len(side)) <= count)
+
+
+def _summary(found: Changes, noun: str) -> str:
+    tested, fdr = found.provenance.work["tested"], found.provenance.options["fdr"]
+    if not tested:
+        return "Nothing is frequent on either side. Lower `min_support` or `min_count`."
+    if fdr == 1:
+        return f"Every one of {counted(tested, noun)} is listed, changed or not."
+    text = f"{len(found):,} of {counted(tested, noun)} changed, at a false discovery rate of "
+    if echoes := len(found) - len(found.unexplained()):
+        return f"{text}{percent(fdr)}. Smaller changes or basket size explain the last {echoes:,}."
+    return f"{text}{percent(fdr)}."
+
+
+def _refuse(reason: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise TidemineError(f"`{name}` {reason}.")
+
+
+def _check_filled(unit: str, *sides: Sized) -> None:
+    for name, side in zip("ab", sides, strict=True):
+        if not len(side):
+            raise TidemineError(
+                f"Side {name} has no {unit}s{_where(side)}, so there is nothing to compare."
+            )
+
+
+def _where(side: object) -> str:
+    return f" where {condition}" if (condition := getattr(side, "condition", None)) else ""
+
+
+def _paths(*sides: Any) -> tuple[str, ...]:
+    return tuple(str(side.path) for side in sides if side.path)
