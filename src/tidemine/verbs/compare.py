@@ -106,7 +106,9 @@ def _of_baskets(a: Any, b: Any, size: Size, query: SetQuery, focus: Focus) -> Ch
     except TooManyResults:
         for side in (a, b):  # one of these fails too, with advice
             count = threshold.of(len(side))
-            itemsets(side, min_count=count, max_length=query.max_length, max_results=size.max_results)
+            itemsets(
+                side, min_count=count, max_length=query.max_length, max_results=size.max_results
+            )
         raise
 
     asked = {
@@ -144,7 +146,7 @@ def _summary(found: Changes, noun: str) -> str:
         return f"Every one of {counted(tested, noun)} is listed, changed or not."
     text = f"{len(found):,} of {counted(tested, noun)} changed, at a false discovery rate of "
     if echoes := len(found) - len(found.unexplained()):
-        return f"{text}{percent(fdr)}. Smaller changes or basket size explain the last {echoes:,}."
+        return f"{text}{percent(fdr)}. Smaller changes or basket size explain {echoes:,} of them."
     return f"{text}{percent(fdr)}."
 
 

@@ -15,7 +15,9 @@ class SideOptions(Options):
 
     a: Annotated[str, Argument("The source of side a: the earlier data, or the baseline.")]
     b: Annotated[str | None, Argument("The source of side b, if it is another.")] = None
-    where: Annotated[str | None, Option("Use only the rows that pass, on both sides.", "SQL")] = None
+    where: Annotated[str | None, Option("Use only the rows that pass, on both sides.", "SQL")] = (
+        None
+    )
     where_a: Annotated[str | None, Option('The rows of side a, such as "store = 7".', "SQL")] = None
     where_b: Annotated[str | None, Option("The rows of side b.", "SQL")] = None
     reading: ReadingOptions

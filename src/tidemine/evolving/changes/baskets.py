@@ -68,7 +68,9 @@ def compare_baskets(a: Transactions, b: Transactions, fitting: Fitting, focus: F
 
     def refit(rows_a: Int64s, rows_b: Int64s) -> float:
         try:
-            return focus.deviation(*refitting.refine(baskets.take(rows_a), baskets.take(rows_b))[1:])
+            return focus.deviation(
+                *refitting.refine(baskets.take(rows_a), baskets.take(rows_b))[1:]
+            )
         except TooManyResults:
             return math.inf
 
@@ -83,7 +85,9 @@ def compare_baskets(a: Transactions, b: Transactions, fitting: Fitting, focus: F
         )
     recorded |= {"min_count_a": in_a.min_count, "min_count_b": in_b.min_count}
     work = {"tested": len(sets), "resamples": len(by_chance)}
-    provenance = Provenance("focus", len(baskets), 0, options=recorded, work=work, notes=tuple(notes))
+    provenance = Provenance(
+        "focus", len(baskets), 0, options=recorded, work=work, notes=tuple(notes)
+    )
     return changes_between(sets, in_a, in_b, provenance, fdr=focus.fdr, inflation=inflation)
 
 

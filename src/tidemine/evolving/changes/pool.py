@@ -102,7 +102,9 @@ class Pool:
         independent = supports * (1 - supports) * sum(1 / size for size in self.sizes)
         variance, squares = independent.copy(), np.empty(len(supports))
         for weights, totals in self._weightings:
-            over_spans(_squares, offsets, offsets, rows, self.customers, weights, totals, supports, squares)
+            over_spans(
+                _squares, offsets, offsets, rows, self.customers, weights, totals, supports, squares
+            )
             np.maximum(variance, squares + supports**2 * np.square(totals).sum(), out=variance)
         ratios = np.divide(variance, independent, np.ones(len(supports)), where=independent > 0)
         return np.round(ratios, 6)

@@ -48,12 +48,16 @@ class _Refinement:
         both = pa.concat_tables([a, b])
         parts = np.array([*(each.locate(both) for each in models), classes], np.int64) - OUTSIDE
         shape = tuple(parts.max(axis=1) + 1)
-        cells, cell_of_row = np.unique(np.ravel_multi_index(tuple(parts), shape), return_inverse=True)
+        cells, cell_of_row = np.unique(
+            np.ravel_multi_index(tuple(parts), shape), return_inverse=True
+        )
         in_a, in_b = (
             Side(np.bincount(each, minlength=len(cells)), len(each))
             for each in np.split(cell_of_row, [len(a)])
         )
-        return cls(models, np.array(np.unravel_index(cells, shape)) + OUTSIDE, cell_of_row, in_a, in_b)
+        return cls(
+            models, np.array(np.unravel_index(cells, shape)) + OUTSIDE, cell_of_row, in_a, in_b
+        )
 
     def describe(self, cell: int) -> list[str]:
         conditions = []
@@ -103,7 +107,9 @@ def compare_regions(
         lists = [found.describe(cell) for cell in cells]
         for conditions, code in zip(lists, found.cells[2, cells], strict=True):
             if target:
-                conditions.append(f"{target} = {classes.labels[code]}" if code >= 0 else f"no {target}")
+                conditions.append(
+                    f"{target} = {classes.labels[code]}" if code >= 0 else f"no {target}"
+                )
         offsets = arrays.offsets_of(np.array([len(each) for each in lists], np.int64))
         texts = text_array(text for each in lists for text in each)
         return pa.ListArray.from_arrays(arrays.to_arrow(offsets.astype(np.int32)), texts)
