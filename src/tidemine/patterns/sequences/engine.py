@@ -114,7 +114,7 @@ def mine(
         search, layout = plain.search, plain.lay_out(histories, goal)
     collector = _Collector(goal, max_results, bool(timing.max_gap))
     candidates = cooperate(
-        lambda control: collector.run(search, layout, len(labels), control),
+        lambda control: collector.run(search, layout, histories, control),
         len(layout.roots),
         "Mining",
     )
@@ -154,9 +154,9 @@ class _Collector:
         self.parts: list[_Part] = []
         self._goal, self._max_results, self._has_max_gap = goal, max_results, has_max_gap
 
-    def run(self, search: Callable[..., int], layout: Any, items: int, control: Int64s) -> int:
+    def run(self, search: Callable[..., int], layout: Any, histories: Histories, control: Int64s) -> int:
         """Search on this thread, and return the number of candidates."""
-        work = Workspace.create(items)
+        work = Workspace.create(len(histories.steps.labels), len(histories))
         while True:
             status = search(layout, self._goal, work, control)
             if status == NEEDS_ROOM:

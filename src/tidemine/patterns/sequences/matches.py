@@ -91,7 +91,7 @@ def extend(index: Index, matches: Int32s, length: int, token: int, out: Int32s) 
             if places[at] > limit:
                 continue
             # A step follows the latest match that it can, which leaves it the most time.
-            first, final = np.int64(spacing.after[matches[i + LAST]]), np.int64(limit)
+            first, final = spacing.after[matches[i + LAST]], limit
             if i + WIDTH < len(matches):
                 final = min(final, spacing.after[matches[i + WIDTH + LAST]] - 1)
             while first <= final:

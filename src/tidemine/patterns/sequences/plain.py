@@ -47,7 +47,7 @@ class Layout(NamedTuple):
 def lay_out(histories: Histories, goal: Goal) -> Layout:
     codes, items = histories.steps.codes, len(histories.steps.labels)
     size = len(codes) + len(histories)
-    work = Workspace.create(items, 2 * (size + items + SPAN))
+    work = Workspace.create(items, arena=2 * (size + items + SPAN))
     _seed(histories.bounds, codes, np.arange(items, dtype=np.int32), goal, work)
     return Layout(np.roll(work.stack[: work.state[HEIGHT]], 1, axis=0), work.arena)
 
@@ -126,7 +126,7 @@ def _branch(start: int, end: int, items: Int32s, length: int, goal: Goal, work: 
         for code in copy:
             copy[size] = code
             size += np.uint64(kept[np.uint32(code)])
-        _deliver(start, start + np.int64(size), first, work)
+        _deliver(start, start + np.int64(size), first, work)  # type: ignore[arg-type]
     else:
         for child in range(first, state[HEIGHT]):
             work.stack[child, _SIZE] = 0

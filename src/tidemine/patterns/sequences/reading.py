@@ -36,7 +36,7 @@ def from_transactions(data: Transactions) -> tuple[Histories, tuple[str, ...]]:
     notes = tuple(
         f"Left out {counted(number, 'purchase')} with no value in column {name!r}."
         for name, missing in lacking.items()
-        if (number := np.count_nonzero(missing))
+        if (number := int(np.count_nonzero(missing)))
     )
     lost = who[:0]
     if notes:
@@ -57,7 +57,7 @@ def from_transactions(data: Transactions) -> tuple[Histories, tuple[str, ...]]:
 def from_lists(data: Iterable[Any]) -> Histories:
     """From a list of steps for each customer. A step is an item, or a list of items."""
     steps: list[Any] = []
-    lengths = []
+    lengths: list[int] = []
     for history in data.values() if isinstance(data, Mapping) else data:
         if isinstance(history, str | bytes | Set | Mapping) or not isinstance(history, Iterable):
             raise TidemineError(

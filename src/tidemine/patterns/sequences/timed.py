@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tidemine.patterns.sequences.common import Common, common_items, union
 from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.matches import FIRST, LAST, LIMIT, WIDTH, Index, extend, index
 from tidemine.patterns.sequences.timing import Timing
@@ -29,25 +30,32 @@ from tidemine.patterns.sequences.workspace import (
     hopeless,
     push,
 )
-from tidemine.runtime.arrays import Int32s, Int64s
+from tidemine.runtime.arrays import Int32s, Int64s, offsets_of
+from tidemine.runtime.intrinsics import lowest_bit
 from tidemine.runtime.kernels import inlined, kernel
 
 
 class Layout(NamedTuple):
     roots: Int64s
     """A node for each item."""
-    index: Index
+    by_item: Index
+    common: Common
     offsets: Int64s
     codes: Int32s
+    """With `offsets`, the items of each step that are not in `common`."""
     has_max_gap: bool
 
 
 def lay_out(histories: Histories, counts: Int64s, timing: Timing) -> Layout:
-    """For histories of frequent items alone, which have these `counts`."""
+    """For histories of frequent items alone, which have these falling `counts`."""
     roots = np.zeros((len(counts), FIELDS), np.int64)
     roots[:, TOKEN], roots[:, LENGTH], roots[:, COUNT] = 2 * np.arange(len(counts)), 1, counts
-    steps = histories.steps
-    return Layout(roots, index(histories, timing), steps.offsets, steps.codes, bool(timing.max_gap))
+    steps, by_item = histories.steps, index(histories, timing)
+    common = common_items(steps, by_item.spacing)
+    offsets, codes = steps.offsets, steps.codes[:0]
+    if (rare := steps.codes >= 64 * len(common.here)).any():
+        offsets, codes = offsets_of(rare)[offsets], steps.codes[rare]
+    return Layout(roots, by_item, common, offsets, codes, bool(timing.max_gap))
 
 
 @kernel
@@ -62,12 +70,15 @@ def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
         token, length, start = node[TOKEN], node[LENGTH], node[FREE]
         if length < goal.max_length:
             parent = arena[node[DATA] : start]
-            end = start + extend(layout.index, parent, length - 1, token, arena[start:])
+            end = start + extend(layout.by_item, parent, length - 1, token, arena[start:])
             for joins in range(2):
-                seen = _tally(layout, arena[start:end], joins, work)
-                for item in work.scratch[0, :seen][::-1]:  # the soonest on top: it goes deepest
+                least = (token >> 1) + 1 if joins else 0
+                seen = _tally_common(layout, arena[start:end], joins, least, work)
+                if len(layout.codes):
+                    seen = _tally_rare(layout, arena[start:end], joins, seen, work)
+                for item in work.scratch[0, :seen][::-1]:  # the commonest on top: it goes deepest
                     count, work.counts[item] = work.counts[item], 0
-                    if count >= goal.min_count and (item > token >> 1 or not joins):
+                    if count >= goal.min_count and item >= least:
                         push(work, 2 * item + joins, length + 1, count, start, end)
                 state[COUNTED] += seen
             if not layout.has_max_gap and hopeless(goal, work, length, first):
@@ -76,10 +87,50 @@ def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
 
 
 @inlined
-def _tally(layout: Layout, matches: Int32s, joins: int, work: Workspace) -> int:
-    """Count the items that could join the last step, or else follow it. Lists them in `scratch`."""
-    spacing, counts, marks, listed = layout.index.spacing, work.counts, work.marks, work.scratch[0]
-    base, seen, done = work.state[STAMP] + 1, 0, 0
+def _tally_common(layout: Layout, matches: Int32s, joins: int, least: int, work: Workspace) -> int:
+    """Count the common items from `least` on that could join the last step, or else follow it.
+
+    Lists them in `scratch`, and returns their number.
+    """
+    spacing, offered, seen = layout.by_item.spacing, work.words, 0
+    for word in range(least >> 6, len(layout.common.here)):
+        here = layout.common.here[word]
+        ready = here if joins else layout.common.ahead[word]
+        bits = anywhere = customers = np.uint64(0)
+        customer = spacing.owner[matches[0]]
+        for match in range(len(matches) // WIDTH):
+            i = np.uint64(match * WIDTH)
+            first, limit = np.uint32(matches[i]), np.uint32(matches[i + np.uint64(LIMIT)])
+            if first == limit:
+                new = ready[first]
+            elif joins:
+                new = union(here, first, limit)
+            elif layout.has_max_gap:
+                last = matches[i + np.uint64(LAST)]
+                new = union(here, spacing.after[last], spacing.reach[first])
+            else:
+                new = ready[matches[i + np.uint64(LAST)]]
+            is_next = np.uint64(spacing.owner[first] != customer)
+            customer, customers = spacing.owner[first], customers + is_next
+            bits = offered[customers] = bits & (is_next - np.uint64(1)) | new
+            anywhere |= new
+        while anywhere:
+            bit = np.uint64(lowest_bit(anywhere))
+            anywhere &= anywhere - np.uint64(1)
+            count = np.uint64(0)
+            for i in range(customers + np.uint64(1)):
+                count += offered[i] >> bit & np.uint64(1)
+            item = work.scratch[0, seen] = 64 * word + np.int64(bit)
+            work.counts[item] = count
+            seen += 1
+    return seen
+
+
+@inlined
+def _tally_rare(layout: Layout, matches: Int32s, joins: int, seen: int, work: Workspace) -> int:
+    """The same for the other items, after the `seen` that are listed already."""
+    spacing, counts, marks = layout.by_item.spacing, work.counts, work.marks
+    base, listed, done = work.state[STAMP] + 1, work.scratch[0], 0
     for i in range(0, len(matches), WIDTH):
         first = matches[i + FIRST] if joins else spacing.after[matches[i + LAST]]
         last = matches[i + LIMIT] if joins else spacing.reach[matches[i + FIRST]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tidemine.data.set_kernels import sort_run
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Int32s, Int64s
+from tidemine.runtime.arrays import Array, Int32s, Int64s, Words
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.intrinsics import fetch_add, peek
 from tidemine.runtime.kernels import inlined, kernel
@@ -54,9 +54,11 @@ class Workspace(NamedTuple):
     """For each item, the last customer seen with it."""
     scratch: Int32s
     """Three rows, each with a slot for every item. The last is zero between nodes."""
+    words: Words
+    """A word for each customer."""
 
     @classmethod
-    def create(cls, items: int, arena: int = 0) -> Self:
+    def create(cls, items: int, customers: int = 0, arena: int = 0) -> Self:
         return cls(
             np.zeros(16, np.int64),
             arrays.empty((4 * items + 4) * FIELDS, np.int64).reshape(-1, FIELDS),
@@ -66,6 +68,7 @@ class Workspace(NamedTuple):
             np.zeros(items + 1, np.int32),
             np.zeros(items + 1, np.int64),
             np.zeros((3, items + 1), np.int32),
+            arrays.empty(customers, np.uint64),
         )
 
     def with_new_records(self) -> Self:
