@@ -75,6 +75,19 @@ def test_counts_given_patterns(seed):
     assert counts.tolist() == [oracle.count(rows, each, **timing) for each in patterns]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_rare_items_are_counted_like_common_ones(monkeypatch, seed):
+    monkeypatch.setattr("tidemine.patterns.sequences.common.MOST_WORDS", seed % 3)
+    rows = oracle.random_rows(seed, customers=12)
+    rows += [(f"{i}-{j}", day, f"x{i}") for i in range(63) for j in range(7) for day in (0, 9)]
+    timing = oracle.random_timing(seed)
+    histories = histories_of(rows)
+    found = mine(histories, 2, Constraints(Timing.parse(**timing)))
+    ours = {pattern: n for pattern, n in as_dict(found).items() if pattern[0][0][0] == "i"}
+    assert ours == oracle.frequent([row for row in rows if row[2][0] == "i"], 2, **timing)
+    assert np.array_equal(count(histories, found.patterns, Timing.parse(**timing)), found.counts)
+
+
 def test_the_two_searches_and_counting_agree_on_longer_histories(monkeypatch):
     rng = np.random.default_rng(0)
     lists = [rng.zipf(1.4, rng.integers(0, 45)).clip(max=90).tolist() for _ in range(400)]
@@ -118,6 +131,16 @@ def test_one_long_pattern_proves_an_explosion(history, timing):
     assert pa.default_memory_pool().total_bytes_allocated() - before < 8 * 2_000_000
 
 
+def test_probing_for_an_explosion_changes_neither_the_answer_nor_the_limit(monkeypatch):
+    lists = np.random.default_rng(0).integers(0, 5, (60, 25)).tolist()
+    histories, wanted = reading.from_lists(lists), Constraints(Timing.parse(max_gap=3))
+    expected = as_dict(mine(histories, 6, wanted))
+    monkeypatch.setattr("tidemine.patterns.sequences.job._OMINOUS", 0)
+    assert as_dict(mine(histories, 6, wanted, max_results=len(expected))) == expected
+    with pytest.raises(tm.TooManyResults):
+        mine(histories, 6, wanted, max_results=len(expected) - 1)
+
+
 @pytest.mark.parametrize("timing", [{}, {"max_gap": 9}])
 def test_the_search_heeds_a_request_to_stop(monkeypatch, timing):
     def stopped(worker, tasks, label):
@@ -125,7 +148,7 @@ def test_the_search_heeds_a_request_to_stop(monkeypatch, timing):
         control[STOP] = 1
         return [worker(control)]
 
-    monkeypatch.setattr("tidemine.patterns.sequences.engine.cooperate", stopped)
+    monkeypatch.setattr("tidemine.patterns.sequences.job.cooperate", stopped)
     histories = reading.from_lists([["tea", "jam"]])
     assert not len(mine(histories, 1, Constraints(Timing.parse(**timing))))
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from tidemine.data.labels import match
 from tidemine.patterns.sequences.histories import Histories
-from tidemine.patterns.sequences.matches import FIRST, LAST, WIDTH, Index, extend, index
+from tidemine.patterns.sequences.matches import FIRST, LAST, WIDTH, Index, extend, index, room
 from tidemine.patterns.sequences.patterns import Patterns
 from tidemine.patterns.sequences.timing import Timing
 from tidemine.runtime import arrays
@@ -23,11 +23,13 @@ class Tracer:
 
     def __init__(self, histories: Histories, labels: pa.Array, timing: Timing) -> None:
         codes = match(labels, histories.steps.labels)
-        known = codes >= 0
+        known = np.flatnonzero(codes >= 0)
+        known = known[np.argsort(-histories.steps.item_counts[codes[known]], kind="stable")]
         histories = histories.keep(codes[known])
         self._index, self._times = index(histories, timing), histories.times
         self._customers = len(histories)
-        self._codes = np.where(known, np.cumsum(known) - 1, -1).astype(np.int32)
+        self._codes = np.full(len(labels), -1, np.int32)
+        self._codes[known] = np.arange(len(known))
 
     def count(self, patterns: Patterns) -> Int64s:
         """The number of customers who show each pattern."""
@@ -50,7 +52,7 @@ class Tracer:
 
         def work(control: Int64s) -> None:
             levels, pauses = np.zeros(depth + 2, np.int64), np.empty(self._customers)
-            arena = arrays.empty(2 * WIDTH * len(self._times), np.int32)
+            arena = arrays.empty(2 * WIDTH * len(self._times) + 64, np.int32)
             while (start := size * _take_task(control)) < len(order) and not control[STOP]:
                 rows = order[start : start + size]
                 while (done := _trace(*given, rows, arena, levels, pauses, out, control)) >= 0:
@@ -99,7 +101,7 @@ def _trace(
             shared += 1
         for k in range(shared, len(pattern)):
             start = levels[k + 2] = levels[k + 1]
-            if start + WIDTH * len(times) > len(arena):
+            if start + room(index) > len(arena):
                 return done
             token = 2 * codes[pattern[k] >> 1] + (pattern[k] & 1)
             if token >= 0:

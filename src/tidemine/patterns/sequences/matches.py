@@ -10,15 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tidemine.patterns.sequences.common import Common, common_items
 from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.timing import Spacing, Timing
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Int32s, Int64s
+from tidemine.runtime.arrays import Int32s, Int64s, Words
+from tidemine.runtime.intrinsics import SPAN
 from tidemine.runtime.kernels import inlined, kernel
 
 FIRST, LAST, LIMIT, WIDTH = range(4)
 
 _NOWHERE = 2**31 - 1
+_SPARSE = 64
+"""An item that is in fewer than one step in so many is sought through its list of places."""
 
 
 class Index(NamedTuple):
@@ -28,15 +32,26 @@ class Index(NamedTuple):
     places: Int32s
     """From ``starts[c]``, the steps that hold item ``c``, and then a number above any step."""
     spacing: Spacing
+    common: Common
+    has_window: bool
 
 
 def index(histories: Histories, timing: Timing) -> Index:
+    """The nearer the items are to being coded commonest first, the faster it is to use."""
     steps = histories.steps
     starts = arrays.offsets_of(steps.item_counts + 1)
     places = arrays.empty(starts[-1], np.int32)
     places[starts[1:] - 1] = _NOWHERE
     _list_places(steps.offsets, steps.codes, starts.copy(), places)
-    return Index(starts, places, timing.spacing(histories.bounds, histories.times, histories.clock))
+    spacing = timing.spacing(histories.bounds, histories.times, histories.clock)
+    has_window = bool(timing.window and timing.window.amount)
+    return Index(starts, places, spacing, common_items(steps, spacing), has_window)
+
+
+@inlined
+def room(index: Index) -> int:
+    """The most that `extend` writes."""
+    return WIDTH * len(index.spacing.after) + SPAN
 
 
 @kernel
@@ -72,34 +87,84 @@ def extend(index: Index, matches: Int32s, length: int, token: int, out: Int32s) 
     """Write the matches of a pattern of `length` items plus `token`, and return their size."""
     item, spacing = token >> 1, index.spacing
     places = index.places[index.starts[item] : index.starts[item + 1]]
-    at = size = 0
     if not length:
-        first = 0
-        for place in places[:-1]:
-            for step in range(max(first, spacing.opens[place]), place + 1):
-                size = _put(out, size, step, place, spacing.closes[step])
-            first = place + 1
-    elif token & 1:
-        for i in range(0, len(matches), WIDTH):
-            first, last, limit = matches[i], matches[i + LAST], matches[i + LIMIT]
+        return _start(spacing, places, out)
+    if item >> 6 < len(index.common.here) and not index.has_window:
+        here = index.common.here[item >> 6]
+        if token & 1:
+            return _sift(here, item & 63, matches, WIDTH, out)
+        if len(places) * _SPARSE > len(here):
+            ahead = out[(WIDTH - 1) * len(here) :]  # far enough along not to be overwritten
+            return _sift(here, item & 63, ahead[: _list_ahead(spacing, matches, ahead)], 1, out)
+    if token & 1:
+        return _join(places, matches, out)
+    return _follow(spacing, places, matches, out)
+
+
+@inlined
+def _start(spacing: Spacing, places: Int32s, out: Int32s) -> int:
+    first = size = 0
+    for place in places[:-1]:
+        for step in range(max(first, spacing.opens[place]), place + 1):
+            size = _put(out, size, step, place, spacing.closes[step])
+        first = place + 1
+    return size
+
+
+@inlined
+def _join(places: Int32s, matches: Int32s, out: Int32s) -> int:
+    at = size = 0
+    for i in range(0, len(matches), WIDTH):
+        first, last, limit = matches[i], matches[i + LAST], matches[i + LIMIT]
+        at = _seek(places, at, first)
+        if places[at] <= limit:
+            size = _put(out, size, first, max(last, places[at]), limit)
+    return size
+
+
+@inlined
+def _follow(spacing: Spacing, places: Int32s, matches: Int32s, out: Int32s) -> int:
+    at = size = 0
+    for i in range(0, len(matches), WIDTH):
+        limit = spacing.reach[matches[i]]
+        if places[at] > limit:
+            continue
+        # A step follows the latest match that it can, which leaves it the most time.
+        first, final = spacing.after[matches[i + LAST]], limit
+        if i + WIDTH < len(matches):
+            final = min(final, spacing.after[matches[i + WIDTH + LAST]] - 1)
+        while first <= final:
             at = _seek(places, at, first)
-            if places[at] <= limit:
-                size = _put(out, size, first, max(last, places[at]), limit)
-    else:
-        for i in range(0, len(matches), WIDTH):
-            limit = spacing.reach[matches[i]]
             if places[at] > limit:
-                continue
-            # A step follows the latest match that it can, which leaves it the most time.
-            first, final = spacing.after[matches[i + LAST]], limit
-            if i + WIDTH < len(matches):
-                final = min(final, spacing.after[matches[i + WIDTH + LAST]] - 1)
-            while first <= final:
-                at = _seek(places, at, first)
-                if places[at] > limit:
-                    break
-                first = max(first, spacing.opens[places[at]])
-                if first <= final:
-                    size = _put(out, size, first, places[at], min(limit, spacing.closes[first]))
-                first += 1
+                break
+            first = max(first, spacing.opens[places[at]])
+            if first <= final:
+                size = _put(out, size, first, places[at], min(limit, spacing.closes[first]))
+            first += 1
+    return size
+
+
+@inlined
+def _list_ahead(spacing: Spacing, matches: Int32s, out: Int32s) -> int:
+    """Without a window: list the steps that may follow any of `matches`, and return how many."""
+    size = done = 0
+    for match in range(len(matches) // WIDTH):
+        step = np.uint32(matches[np.uint64(match * WIDTH)])
+        first, done = max(done, spacing.after[step]), spacing.reach[step] + 1
+        for i in range(SPAN):  # whatever the length, which spares a branch that is hard to predict
+            out[np.uint64(size + i)] = first + i
+        for i in range(SPAN, done - first):
+            out[np.uint64(size + i)] = first + i
+        size += max(0, done - first)
+    return size
+
+
+@inlined
+def _sift(here: Words, bit: int, steps: Int32s, stride: int, out: Int32s) -> int:
+    """Without a window: a match at each of `steps` that holds a common item."""
+    size = 0
+    for i in range(len(steps) // stride):
+        step = np.uint32(steps[np.uint64(i * stride)])
+        _put(out, size, step, step, step)
+        size += WIDTH * np.int64(here[step] >> np.uint64(bit) & np.uint64(1))
     return size

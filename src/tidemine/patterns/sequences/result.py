@@ -34,7 +34,7 @@ class Sequences(Result):
         histories: Histories | None = None,
         timing: Timing | None = None,
     ) -> None:
-        """With the `histories` that were mined and their `timing`, rules get a `median_gap`."""
+        """With the `histories` that were mined and their `timing`, rules get their `median_gap`."""
         self._evidence = Evidence(patterns, counts, histories, timing or Timing())
         columns = {
             "sequence": lambda rows: patterns.take(rows).to_arrow(),
@@ -66,8 +66,17 @@ class Sequences(Result):
         columns, size = derive(self._evidence, self._rows, self.provenance.baskets, *least)
         made = self.provenance
         options = {"min_confidence": float(least[0]), "min_lift": float(least[1])}
+        notes = []
+        if self._evidence.histories is None:
+            notes.append("There is no `median_gap` without the data. Mine it again for that.")
+        if len(self) and not size:
+            notes.append(
+                "No rule passes. Rules need sequences of two steps or more: lower `min_support`, "
+                "`min_confidence` or `min_lift`, or raise `top`."
+            )
         made = replace(
             made,
+            notes=(*made.notes, *notes),
             seconds=made.seconds + time.perf_counter() - started,
             options={**made.options, **options},
         )

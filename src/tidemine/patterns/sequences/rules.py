@@ -65,7 +65,8 @@ class Evidence:
 
     def median_gaps(self, rows: Int64s, cuts: Int64s) -> Column:
         """A column for patterns `rows` cut at tokens `cuts`, worked out when it is looked at."""
-        assert self.histories is not None
+        if self.histories is None:
+            return numbers(np.full(len(rows), np.nan))
         tick, known = self.histories.clock.tick, np.full(len(rows), np.nan)
 
         def column(rules: Int64s) -> pa.Array:
@@ -108,10 +109,10 @@ def derive(
         "support": numbers(lambda i: both[i] / max(1, total)),
         "confidence": numbers(lambda i: both[i] / before[i]),
         "lift": numbers(lambda i: both[i] * total / (before[i] * after[i])),
+        "median_gap": evidence.median_gaps(rows, cuts),
+        "antecedent_count": numbers(before),
+        "consequent_count": numbers(after),
     }
-    if evidence.histories is not None:
-        columns["median_gap"] = evidence.median_gaps(rows, cuts)
-    columns |= {"antecedent_count": numbers(before), "consequent_count": numbers(after)}
     return columns, len(rows)
 
 

@@ -7,9 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tidemine.patterns.sequences.common import Common, common_items, union
+from tidemine.patterns.sequences.common import union
 from tidemine.patterns.sequences.histories import Histories
-from tidemine.patterns.sequences.matches import FIRST, LAST, LIMIT, WIDTH, Index, extend, index
+from tidemine.patterns.sequences.matches import (
+    FIRST,
+    LAST,
+    LIMIT,
+    WIDTH,
+    Index,
+    extend,
+    index,
+    room,
+)
 from tidemine.patterns.sequences.timing import Timing
 from tidemine.patterns.sequences.workspace import (
     COUNT,
@@ -39,10 +48,9 @@ class Layout(NamedTuple):
     roots: Int64s
     """A node for each item."""
     by_item: Index
-    common: Common
     offsets: Int64s
     codes: Int32s
-    """With `offsets`, the items of each step that are not in `common`."""
+    """With `offsets`, the items of each step that are not common."""
     has_max_gap: bool
 
 
@@ -51,18 +59,17 @@ def lay_out(histories: Histories, counts: Int64s, timing: Timing) -> Layout:
     roots = np.zeros((len(counts), FIELDS), np.int64)
     roots[:, TOKEN], roots[:, LENGTH], roots[:, COUNT] = 2 * np.arange(len(counts)), 1, counts
     steps, by_item = histories.steps, index(histories, timing)
-    common = common_items(steps, by_item.spacing)
     offsets, codes = steps.offsets, steps.codes[:0]
-    if (rare := steps.codes >= 64 * len(common.here)).any():
+    if (rare := steps.codes >= 64 * len(by_item.common.here)).any():
         offsets, codes = offsets_of(rare)[offsets], steps.codes[rare]
-    return Layout(roots, by_item, common, offsets, codes, bool(timing.max_gap))
+    return Layout(roots, by_item, offsets, codes, bool(timing.max_gap))
 
 
 @kernel
 def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
     arena, state = work.arena, work.state
     while has_node(layout.roots, work, control):
-        status = enter(goal, work, WIDTH * len(layout.offsets))
+        status = enter(goal, work, room(layout.by_item))
         if status != READY:
             return status
         first = state[HEIGHT]
@@ -71,19 +78,35 @@ def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
         if length < goal.max_length:
             parent = arena[node[DATA] : start]
             end = start + extend(layout.by_item, parent, length - 1, token, arena[start:])
-            for joins in range(2):
-                least = (token >> 1) + 1 if joins else 0
-                seen = _tally_common(layout, arena[start:end], joins, least, work)
-                if len(layout.codes):
-                    seen = _tally_rare(layout, arena[start:end], joins, seen, work)
-                for item in work.scratch[0, :seen][::-1]:  # the commonest on top: it goes deepest
-                    count, work.counts[item] = work.counts[item], 0
-                    if count >= goal.min_count and item >= least:
-                        push(work, 2 * item + joins, length + 1, count, start, end)
-                state[COUNTED] += seen
+            # Going first for pairs, step after step, soonest finds a pattern with so many parts
+            # that it proves an explosion.
+            for joins in (token & 1, 1 - (token & 1)):
+                _branch(layout, start, end, length, joins, goal, work)
             if not layout.has_max_gap and hopeless(goal, work, length, first):
                 state[HEIGHT] = first
     return FINISHED
+
+
+@inlined
+def _branch(
+    layout: Layout, start: int, end: int, length: int, joins: int, goal: Goal, work: Workspace
+) -> None:
+    """Push the frequent children that join the last step, or else follow it: the best on top."""
+    matches, stack, state = work.arena[start:end], work.stack, work.state
+    least = (work.path[length - 1] >> 1) + 1 if joins else 0
+    seen = _tally_common(layout, matches, joins, least, work)
+    if len(layout.codes):
+        seen = _tally_rare(layout, matches, joins, seen, work)
+    state[COUNTED] += seen
+    first = state[HEIGHT]
+    for item in work.scratch[0, :seen]:
+        count, work.counts[item] = work.counts[item], 0
+        if count >= goal.min_count and item >= least:
+            push(work, 2 * item + joins, length + 1, count, start, end)
+            best, top = stack[max(first, state[HEIGHT] - 2)], stack[state[HEIGHT] - 1]
+            if best[COUNT] >= count:
+                for field in (TOKEN, COUNT):
+                    best[field], top[field] = top[field], best[field]
 
 
 @inlined
@@ -93,9 +116,9 @@ def _tally_common(layout: Layout, matches: Int32s, joins: int, least: int, work:
     Lists them in `scratch`, and returns their number.
     """
     spacing, offered, seen = layout.by_item.spacing, work.words, 0
-    for word in range(least >> 6, len(layout.common.here)):
-        here = layout.common.here[word]
-        ready = here if joins else layout.common.ahead[word]
+    for word in range(least >> 6, len(layout.by_item.common.here)):
+        here = layout.by_item.common.here[word]
+        ready = here if joins else layout.by_item.common.ahead[word]
         bits = anywhere = customers = np.uint64(0)
         customer = spacing.owner[matches[0]]
         for match in range(len(matches) // WIDTH):
