@@ -167,7 +167,9 @@ def test_durations_on_any_type_of_time(gap, kind):
     dated = [(who, START + dt.timedelta(days=day), item) for who, day, item in rows]
     found = tm.sequences(load(dated, kind), min_count=2, max_gap=gap)
     assert dict(listed(found)) == oracle.frequent(rows, 2, max_gap=3)
-    gaps = {rule: values[3] / dt.timedelta(days=1) for rule, values in as_rules(found.rules()).items()}
+    gaps = {
+        rule: values[3] / dt.timedelta(days=1) for rule, values in as_rules(found.rules()).items()
+    }
     assert gaps == {rule: values[3] for rule, values in oracle.rules(rows, 2, max_gap=3).items()}
 
 
