@@ -31,25 +31,24 @@ def _refine(offsets: Int64s, codes: Int32s, width: int, rows: Int64s, groups: In
     """Sort `rows` by group and then by codes, as many codes at a time as fit in a word.
 
     A word holds a row's group, its next codes and its position, so NumPy's vectorised sort does
-    the work. Only the rows that still tie go on to another round.
+    the work. Rows that still tie go on to another round in their stored order, which keeps the
+    reading of their codes sequential.
     """
-    order, places, depth = np.empty_like(rows), np.arange(len(rows)), 0
+    order, places, depth = arrays.empty(len(rows), np.int64), np.arange(len(rows)), 0
     while len(rows):
         low = len(rows).bit_length()
-        room = 64 - low - int(groups.max()).bit_length()
-        crowded = room < width
-        step = 1 if crowded else room // width
+        step = (64 - low - int(groups.max()).bit_length()) // width
         keys = arrays.empty(len(rows), np.uint64)
-        _pack(offsets, codes, rows, groups, depth, step, width, 0 if crowded else low, keys)
-        if crowded:  # no room for the position
-            moves = np.argsort(keys)
-            keys, rows, low = keys[moves], rows[moves], 0
-        else:
-            keys.sort()
-            rows = rows.take((keys & np.uint64((1 << low) - 1)).view(np.int64))
-        order[places] = rows
-        depth += step
-        tied = _keep_ties(offsets, keys, low, depth, rows, places, groups)
+        _pack(
+            offsets, codes, rows, groups, depth, max(1, step), width, low if step > 0 else 0, keys
+        )
+        if step < 1:  # no room for the position: sort without it, and put in ranks instead
+            ranks = np.unique(keys, return_inverse=True)[1]
+            keys = (ranks << low | np.arange(len(rows))).view(np.uint64)
+        keys.sort()
+        depth += max(1, step)
+        _place(keys, low, rows, places, order, groups)
+        tied = _keep_ties(offsets, depth, rows, groups)
         rows, places, groups = rows[:tied], places[:tied], groups[:tied]
     return order
 
@@ -69,21 +68,36 @@ def _pack(
     for i in range(len(rows)):
         key, start, last = groups[i], offsets[rows[i]] + depth, offsets[rows[i] + 1] - 1
         for at in range(start, start + step):
-            key = key << width | codes[min(at, last)]
+            key = key << width | codes[np.uint64(min(at, last))]
         keys[i] = key << low | (i if low else 0)
 
 
 @kernel
-def _keep_ties(
-    offsets: Int64s, keys: Words, low: int, depth: int, rows: Int64s, places: Int64s, groups: Int64s
-) -> int:
-    """Move the rows that tie with a neighbour to the front, numbering their groups."""
-    tied, group, shift, with_previous = 0, 0, np.uint64(low), False
-    for i in range(len(rows)):
-        with_next = i + 1 < len(rows) and keys[i] >> shift == keys[i + 1] >> shift
-        if (with_previous or with_next) and offsets[rows[i]] + depth < offsets[rows[i] + 1]:
-            group += not with_previous
-            rows[tied], places[tied], groups[tied] = rows[i], places[i], group
-            tied += 1
+def _place(
+    keys: Words, low: int, rows: Int64s, places: Int64s, order: Int64s, groups: Int64s
+) -> None:
+    """Give each row its place. Number the groups that tie, and keep their places; -1 for others."""
+    shift, positions = np.uint64(low), np.uint64((1 << low) - 1)
+    tied, group, with_previous = 0, 0, False
+    for i in range(len(keys)):
+        with_next = (keys[i] >> shift == keys[min(i + 1, len(keys) - 1)] >> shift) & (
+            i + 1 < len(keys)
+        )
+        order[np.uint64(places[i])] = rows[keys[i] & positions]
+        group += with_next & ~with_previous
+        groups[keys[i] & positions] = group if with_previous | with_next else -1
+        places[np.uint64(tied)] = places[i]
+        tied += with_previous | with_next
         with_previous = with_next
-    return tied
+
+
+@kernel
+def _keep_ties(offsets: Int64s, depth: int, rows: Int64s, groups: Int64s) -> int:
+    """Move the rows that tie to the front. Returns their number; 0 if none has codes left."""
+    tied = longest = 0
+    for i in range(len(rows)):
+        row, group = rows[i], groups[i]
+        rows[np.uint64(tied)], groups[np.uint64(tied)] = row, group
+        tied += group >= 0
+        longest = max(longest, (offsets[row + 1] - offsets[row]) * (group >= 0))
+    return tied if longest > depth else 0

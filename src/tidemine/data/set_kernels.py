@@ -68,6 +68,7 @@ def recode(
 def offsets_of_rows(offsets: Int64s, rows: Int64s, taken: Int64s) -> None:
     taken[0] = total = 0
     for i in range(len(rows)):
+        prefetch(offsets, rows[min(i + 2 * _AHEAD, len(rows) - 1)])
         row = np.uint64(rows[i])
         total += offsets[row + np.uint64(1)] - offsets[row]
         taken[i + 1] = total
@@ -78,7 +79,9 @@ def gather(
     first: int, last: int, offsets: Int64s, values: Int32s, rows: Int64s, taken: Int64s, out: Int32s
 ) -> None:
     for i in range(first, last):
-        prefetch(values, offsets[rows[min(i + _AHEAD, last - 1)]])
+        ahead = offsets[rows[min(i + _AHEAD, last - 1)]]
+        prefetch(values, ahead)
+        prefetch(values, ahead + SPAN - 1)
         start, at = offsets[rows[i]], taken[i]
         length = taken[i + 1] - at
         if length <= SPAN and start + SPAN <= len(values) and at + SPAN <= taken[last]:

@@ -140,9 +140,7 @@ class Search(Generic[R]):
         return found
 
     def _refusal(self, count: int, max_results: int) -> TooManyResults:
-        problem = (
-            f"At count {count:,} the search passes the limit of {counted(max_results, self.noun)}."
-        )
+        problem = f"Count {count:,} gives more than the limit of {counted(max_results, self.noun)}."
         limit = min(max_results, _TRIAL)
         too_low, fits, size = count, self.total + 1, 0
         while fits - too_low > max(1, too_low // 10):

@@ -38,7 +38,7 @@ class Goal(NamedTuple):
 
 class Workspace(NamedTuple):
     """A branch is a way to grow the current set: ``count << 32 | entry``, for the item
-    ``items[entry]`` and the bitmap at ``entry * words``. Each depth's branches follow the last's."""
+    ``items[entry]`` and the bitmap at ``entry * words``. Deeper branches come later."""
 
     branches: Int64s
     items: Int32s

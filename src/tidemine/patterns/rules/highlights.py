@@ -38,7 +38,7 @@ class Highlights(NamedTuple):
 def pick(table: RuleTable, n: int) -> Highlights:
     """Up to `n` rows of `table`, the best first."""
     rows = _shortest(table)
-    _, a, _, k = table.take(rows).counts()
+    _, a, _, k = table.counts(rows)
     gains = k / a / general_confidence(table.take(rows))
     rows, gains = rows[gains > 1], gains[gains > 1]
     rules = table.take(rows)

@@ -8,28 +8,24 @@ import numpy as np
 from tidemine.patterns.rules import evidence
 from tidemine.patterns.rules.improvement import improvement
 from tidemine.patterns.rules.significance import fisher_p
-from tidemine.patterns.rules.table import RuleTable
-from tidemine.runtime.arrays import Array, Floats
+from tidemine.patterns.rules.table import Counts, RuleTable
+from tidemine.runtime.arrays import Array, Floats, Int64s
 from tidemine.runtime.errors import TidemineError, suggest
 
-Measure: TypeAlias = Callable[[RuleTable], Array]
+Formula: TypeAlias = Callable[[int, Int64s, Int64s, Int64s], Array]
+"""A function of n, a, c and k. They are below 2**31, so the product of two is exact."""
 
 Z = 1.6448536269514722
 """Lower bounds hold with 95% confidence."""
 
 
-def _formula(function: Callable[[int, Array, Array, Array], Array]) -> Measure:
-    """Counts are below 2**31, so the product of two is exact."""
-
-    def measure(table: RuleTable) -> Array:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return function(*table.counts())
-
-    return measure
+def _ratio(top: Array, bottom: Array) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return top / bottom
 
 
 def _or_zero(top: Array, bottom: Array) -> Floats:
-    return np.where(bottom == 0, 0.0, top / bottom)
+    return np.where(bottom == 0, 0.0, _ratio(top, bottom))
 
 
 def wilson_low(share: Array, trials: Array, z: float = Z) -> Floats:
@@ -45,29 +41,27 @@ def adjusted_p(table: RuleTable) -> Floats:
     return np.minimum(1.0, fisher_p(table.counts()) * table.tested)
 
 
-FROM_COUNTS: dict[str, Measure] = {
-    "count": lambda table: table.family.counts.take(table.whole),
-    "support": lambda table: table.family.counts.take(table.whole) / table.family.total,
-    "confidence": _formula(lambda n, a, c, k: k / a),
-    "lift": _formula(lambda n, a, c, k: k * n / (a * c)),
-    "antecedent_count": lambda table: table.family.counts.take(table.left),
-    "consequent_count": lambda table: table.family.counts.take(table.right),
-    "leverage": _formula(lambda n, a, c, k: (k * n - a * c) / (n * n)),
-    "conviction": _formula(lambda n, a, c, k: a * (n - c) / (n * (a - k))),
-    "zhang": _formula(
-        lambda n, a, c, k: _or_zero(k * n - a * c, np.maximum(k * (n - a), a * (c - k)))
-    ),
-    "jaccard": _formula(lambda n, a, c, k: k / (a + c - k)),
-    "certainty": _formula(lambda n, a, c, k: _or_zero(k * n - a * c, a * (n - c))),
-    "kulczynski": _formula(lambda n, a, c, k: (k / a + k / c) / 2),
-    "cosine": _formula(lambda n, a, c, k: k / np.sqrt(a * c)),
-    "confidence_low": _formula(lambda n, a, c, k: wilson_low(k / a, a)),
-    "lift_low": _formula(lambda n, a, c, k: wilson_low(k / a, a) * n / c),
-    "fisher_p": lambda table: fisher_p(table.counts()),
+FROM_COUNTS: dict[str, Formula] = {
+    "count": lambda n, a, c, k: k,
+    "support": lambda n, a, c, k: k / n,
+    "confidence": lambda n, a, c, k: k / a,
+    "lift": lambda n, a, c, k: k * n / (a * c),
+    "antecedent_count": lambda n, a, c, k: a,
+    "consequent_count": lambda n, a, c, k: c,
+    "leverage": lambda n, a, c, k: (k * n - a * c) / (n * n),
+    "conviction": lambda n, a, c, k: _ratio(a * (n - c), n * (a - k)),
+    "zhang": lambda n, a, c, k: _or_zero(k * n - a * c, np.maximum(k * (n - a), a * (c - k))),
+    "jaccard": lambda n, a, c, k: k / (a + c - k),
+    "certainty": lambda n, a, c, k: _or_zero(k * n - a * c, a * (n - c)),
+    "kulczynski": lambda n, a, c, k: (k / a + k / c) / 2,
+    "cosine": lambda n, a, c, k: k / np.sqrt(a * c),
+    "confidence_low": lambda n, a, c, k: wilson_low(k / a, a),
+    "lift_low": lambda n, a, c, k: wilson_low(k / a, a) * n / c,
+    "fisher_p": lambda n, a, c, k: fisher_p(Counts(n, a, c, k)),
 }
 """Measures that need only a rule's own counts, and so can wait until a row is looked at."""
 
-FROM_CONTEXT: dict[str, Measure] = {
+FROM_CONTEXT: dict[str, Callable[[RuleTable], Array]] = {
     "adjusted_p": adjusted_p,
     "improvement": improvement,
     "adjusted_lift": evidence.adjusted_lift,
@@ -75,7 +69,7 @@ FROM_CONTEXT: dict[str, Measure] = {
 }
 """Measures that need other rules or the baskets, and so may be refused."""
 
-MEASURES = FROM_COUNTS | FROM_CONTEXT
+MEASURES = (*FROM_COUNTS, *FROM_CONTEXT)
 
 STANDARD = ("count", "support", "confidence", "lift", "antecedent_count", "consequent_count")
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tidemine.data.set_index import distinct
 from tidemine.data.sets import Sets
 from tidemine.data.thresholds import whole
-from tidemine.patterns.rules.measures import FROM_COUNTS, MEASURES, STANDARD, measure_names
+from tidemine.patterns.rules.measures import FROM_CONTEXT, FROM_COUNTS, STANDARD, measure_names
 from tidemine.patterns.rules.table import Family, RuleTable
 from tidemine.results import columns
 from tidemine.results.provenance import Provenance
@@ -68,7 +68,7 @@ class Rules(Result):
 
     def _lazy(self, name: str) -> columns.Column:
         table = self._table
-        return columns.numbers(lambda rows: FROM_COUNTS[name](table.take(rows)))
+        return columns.numbers(lambda rows: FROM_COUNTS[name](*table.counts(rows)))
 
     def coded(self) -> RuleTable:
         """The rows as coded rules, in order."""
@@ -84,9 +84,9 @@ class Rules(Result):
             if name in FROM_COUNTS:
                 result._columns[name] = self._lazy(name)
             elif len(self) == len(self._table):
-                result._columns[name] = columns.numbers(MEASURES[name](self._table))
+                result._columns[name] = columns.numbers(FROM_CONTEXT[name](self._table))
             else:
-                result._columns[name] = self._spread(MEASURES[name](self.coded()))
+                result._columns[name] = self._spread(FROM_CONTEXT[name](self.coded()))
         return result
 
     def highlights(self, n: int = 20) -> Self:

@@ -15,6 +15,7 @@ from tidemine.patterns.counting import count_in
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int32s, Int64s
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.kernels import kernel
 
 
 class Counts(NamedTuple):
@@ -38,6 +39,9 @@ class Family:
     complete: bool = False
     """Whether every subset of a set is here too."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "counts", arrays.for_kernel(self.counts, np.int64))
+
     @cached_property
     def index(self) -> SetIndex:
         return SetIndex(self.sets)
@@ -57,8 +61,8 @@ class Family:
         if self.source is None:
             example = ", ".join(map(str, missing.take(np.zeros(1, np.int64)).to_lists()[0]))
             raise TidemineError(
-                f"This needs the count of {{{example}}}, which these results lack, and their baskets "
-                "are not at hand. Ask the data instead, or keep every itemset."
+                f"This needs the count of {{{example}}}, which these results lack, and their "
+                "baskets are not at hand. Ask the data instead, or keep every itemset."
             )
         counts = np.concatenate([self.counts, count_in(self.source, missing)])
         return replace(self, sets=Sets.concat([self.sets, missing]), counts=counts)
@@ -79,10 +83,12 @@ class RuleTable:
     def take(self, rows: Array) -> "RuleTable":
         return replace(self, whole=self.whole[rows], left=self.left[rows], right=self.right[rows])
 
-    def counts(self) -> Counts:
-        counts = self.family.counts
-        sides = (counts.take(ids) for ids in (self.left, self.right, self.whole))
-        return Counts(self.family.total, *sides)
+    def counts(self, rows: Int64s | None = None) -> Counts:
+        """The counts of these rules, or of all."""
+        rows = np.arange(len(self)) if rows is None else arrays.for_kernel(rows, np.int64)
+        a, c, k = (arrays.empty(len(rows), np.int64) for _ in range(3))
+        _look_up(self.family.counts, self.left, self.right, self.whole, rows, a, c, k)
+        return Counts(self.family.total, a, c, k)
 
     def order(self) -> Int64s:
         """Rules in the order of their itemsets. Those of one itemset lie together already."""
@@ -94,3 +100,21 @@ class RuleTable:
         rows = np.repeat(starts[order] - arrays.offsets_of(sizes)[:-1], sizes)
         rows += np.arange(len(self))
         return rows
+
+
+@kernel
+def _look_up(
+    counts: Int64s,
+    left: Int32s,
+    right: Int32s,
+    whole: Int32s,
+    rows: Int64s,
+    a: Int64s,
+    c: Int64s,
+    k: Int64s,
+) -> None:
+    for i in range(len(rows)):
+        row = np.uint64(rows[i])
+        a[i] = counts[np.uint32(left[row])]
+        c[i] = counts[np.uint32(right[row])]
+        k[i] = counts[np.uint32(whole[row])]
