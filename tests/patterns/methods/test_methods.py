@@ -82,9 +82,8 @@ class TestEveryMethod:
         baskets = sparse_baskets()
         assert as_dict(run(method, Batches(baskets, batch), 4)) == oracle.frequent(baskets, 4)
 
-    @pytest.mark.parametrize("size", [8000, 16_000])
-    def test_many_dense_baskets(self, method, size):
-        baskets = oracle.random_baskets(3, baskets=size, items=6, density=0.8)
+    def test_many_dense_baskets(self, method):
+        baskets = oracle.random_baskets(3, baskets=8000, items=6, density=0.8)
         assert as_dict(run(method, Batches(baskets), 50)) == oracle.frequent(baskets, 50)
 
     @pytest.mark.parametrize("baskets", [[], [[]], [["a"]], [["a"], ["b"]], [[], ["a", "b", "c"]]])

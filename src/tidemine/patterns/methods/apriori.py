@@ -6,13 +6,11 @@ candidates of the leaves that it reaches. Baskets descend hundreds at a time, on
 basket meets a leaf twice.
 """
 
-import functools
 import itertools
 from typing import NamedTuple
 
 import numpy as np
 
-from tidemine.data.set_index import distinct
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted, Source
 from tidemine.patterns.counting import holders
@@ -30,12 +28,6 @@ _BUCKETS = 4096
 _LEAF = 2
 """The most candidates in a leaf that can still split."""
 
-_FEW_ITEMS = 512
-"""Below this, baskets are taken to be dense."""
-
-_MERGE_FROM = 16_000
-"""The fewest baskets that repay a search for equal ones."""
-
 
 class _HashTree(NamedTuple):
     """Nodes in depth-first order, without the root."""
@@ -51,13 +43,12 @@ class _HashTree(NamedTuple):
 
 def apriori(source: Source, min_count: int, *, max_length: int | None, max_results: int) -> Counted:
     scans, work = Scans(source, min_count), {"subset_tests": 0}
-    merged = functools.lru_cache(1)(_merged)
 
     def count(candidates: Sets) -> Int64s:
         tree, order = _hash_tree(candidates)
         counts = np.zeros(len(candidates), np.int64)
         for batch in scans:
-            for part, tests in _count_batch(*merged(batch), tree):
+            for part, tests in _count_batch(batch, tree):
                 counts += part
                 work["subset_tests"] += tests
         if order is not None:
@@ -80,22 +71,11 @@ def _hash_tree(candidates: Sets) -> tuple[_HashTree, Int32s | None]:
     return _HashTree(buckets[:size], depths, after, firsts, rows), order
 
 
-def _merged(baskets: Sets) -> tuple[Sets, Int64s | None]:
-    """The distinct baskets and how often each occurs, where that leaves far fewer."""
-    if len(baskets) >= _MERGE_FROM and len(baskets.labels) < _FEW_ITEMS:
-        few, rows = distinct(baskets)
-        if 4 * len(few) < len(baskets):
-            return few, np.bincount(rows)
-    return baskets, None
-
-
-def _count_batch(
-    baskets: Sets, weights: Int64s | None, tree: _HashTree
-) -> list[tuple[Int64s, int]]:
+def _count_batch(baskets: Sets, tree: _HashTree) -> list[tuple[Int64s, int]]:
     """Each thread's counts and number of subset tests."""
     items, (size, length) = len(baskets.labels), tree.candidates.shape
     buckets = _BUCKETS if items > _BUCKETS else 0
-    rows, tiles, width = _tiles(baskets, tree) if weights is None else _weighed_tiles(weights, tree)
+    rows, tiles, width = _tiles(baskets, tree)
 
     def work(control: Int64s) -> tuple[Int64s, int]:
         bits = arrays.empty((items + buckets + length + 2) * width, np.uint64)
@@ -111,40 +91,28 @@ def _count_batch(
 def _tiles(baskets: Sets, tree: _HashTree) -> tuple[Int32s, Int64s, int]:
     """The baskets that descend together, and the words in their bitmaps.
 
-    A tile is a range of the returned rows, a range of nodes, and the weight of each row.
+    A tile is a range of the returned rows and a range of nodes.
     """
     lengths, nodes = baskets.lengths, len(tree.buckets)
     rows = np.flatnonzero(lengths >= tree.candidates.shape[1]).astype(np.int32)
     if not _should_queue(lengths.take(rows), nodes, len(baskets.labels)):
         # Few items mean dense baskets, which reach most nodes anyway: send more of them together.
-        most, threads = 64 * LANES * (15 if len(baskets.labels) < _FEW_ITEMS else 1), thread_count()
+        most, threads = 64 * LANES * (15 if len(baskets.labels) < 512 else 1), thread_count()
         parts = threads * (len(rows) // (threads * most) + 1)
         width = LANES * (len(rows) // (parts * 64 * LANES) + 1)
-        tiles = [(at, at + 64 * width, 0, nodes, 1) for at in range(0, len(rows), 64 * width)]
-        return rows, np.array(tiles, np.int64).reshape(-1, 5), width
+        tiles = [(at, at + 64 * width, 0, nodes) for at in range(0, len(rows), 64 * width)]
+        return rows, np.array(tiles, np.int64).reshape(-1, 4), width
     hashed = baskets.take(rows)
     if len(baskets.labels) > _BUCKETS:
         hashed = hashed.recode(np.arange(len(baskets.labels)) % _BUCKETS, baskets.labels)
     children = np.flatnonzero(tree.depths[:nodes] == 1).tolist()
     bounds, queues = holders(hashed, Sets.from_matrix(tree.buckets[children, None], hashed.labels))
     tiles = [
-        (at, min(at + 64 * LANES, stop), child, tree.after[child], 1)
+        (at, min(at + 64 * LANES, stop), child, tree.after[child])
         for child, (start, stop) in zip(children, itertools.pairwise(bounds.tolist()), strict=True)
         for at in range(start, stop, 64 * LANES)
     ]
-    return rows.take(queues), np.array(tiles, np.int64).reshape(-1, 5), LANES
-
-
-def _weighed_tiles(weights: Int64s, tree: _HashTree) -> tuple[Int32s, Int64s, int]:
-    """`_tiles` for merged baskets. Each descends once for every power of two in its weight."""
-    runs = [np.flatnonzero(weights >> bit & 1) for bit in range(int(weights.max()).bit_length())]
-    bounds, size = [0, *itertools.accumulate(map(len, runs))], 2 * 64 * LANES
-    tiles = [
-        (at, min(at + size, stop), 0, len(tree.buckets), 1 << bit)
-        for bit, (start, stop) in enumerate(itertools.pairwise(bounds))
-        for at in range(start, stop, size)
-    ]
-    return np.concatenate(runs).astype(np.int32), np.array(tiles, np.int64), size // 64
+    return rows.take(queues), np.array(tiles, np.int64).reshape(-1, 4), LANES
 
 
 def _should_queue(lengths: Int64s, nodes: int, items: int) -> bool:
@@ -229,7 +197,7 @@ def _descend(
             if buckets:
                 for code in basket:
                     bits[np.uint64(hashed + (code & buckets - 1) * width + (i >> 6))] |= bit
-        node, end, weight = np.uint32(tiles[task, 2]), tiles[task, 3], tiles[task, 4]
+        node, end = np.uint32(tiles[task, 2]), tiles[task, 3]
         while node < end:
             depth = tree.depths[node]
             here, bucket = root + depth * width, hashed + tree.buckets[node] * width
@@ -247,7 +215,7 @@ def _descend(
                     left = spare
                 if unproved:
                     count = overlap(bits, left, bits, wanted[0] * width, width)
-                counts[np.uint32(row)] += weight * count
+                counts[np.uint32(row)] += count
                 tests += reached
             node = np.uint32(node + 1)
         few = 8 * size < items * width  # then it is quicker to clear just the words that were set
