@@ -39,7 +39,7 @@ def compare(
     aggregate: str = "sum",
     scaled: bool = False,
     resamples: int = 99,
-    resampling: str = "bootstrap",
+    resampling: str | None = None,
     seed: int = 0,
     fdr: Share = FDR,
     max_results: int = MAX_RESULTS,
@@ -60,13 +60,17 @@ def compare(
         aggregate: Whether the deviation is the ``"sum"`` or the ``"max"`` of the differences.
         scaled: Divide each difference by the mean of its two supports.
         resamples: How many times both models are fitted again for the p-value; 0 for none.
-        resampling: ``"bootstrap"`` draws with replacement, and ``"permutation"`` without.
+        resampling: ``"bootstrap"`` draws with replacement, and ``"permutation"`` without. The first
+            is the default for itemsets. A `model` gets the second, since one that memorises its
+            rows would do too well on two samples that share some.
         seed: The same seed gives the same p-value.
         fdr: The false discovery rate: the highest q-value that is listed. 1 lists every pattern.
         max_results: Past this many itemsets on a side, raise TooManyResults.
     """
     started = time.perf_counter()
     rate = float(thresholds.share("fdr", fdr))
+    if resampling is None:
+        resampling = "bootstrap" if model is None else "permutation"
     focus = Focus(aggregate, scaled, resamples, resampling, seed, rate)
     if model is None:
         _refuse("needs a `model`", target=target, features=features)
@@ -87,7 +91,7 @@ def compare(
         _check_filled("row", a, b)
         found = compare_regions(a, b, model, focus, features, target, customer)
         found.provenance = replace(found.provenance, inputs=_paths(a, b))
-    notes = (*found.provenance.notes, _summary(found, "region" if model else "itemset"))
+    notes = (*found.provenance.notes, _summary(found, "itemset" if model is None else "region"))
     found.provenance = replace(found.provenance, notes=notes, seconds=time.perf_counter() - started)
     return found
 
