@@ -67,18 +67,18 @@ def test_a_new_item_just_over_the_threshold_is_found():
 def test_echoes_follow_the_change_that_explains_them():
     counts = {"a": (1000, 2000), "b": (3000, 3000), "c": (3000, 3000), "bc": (900, 1500)}
     counts |= {"ab": (300, 600), "ac": (300, 600)}
-    assert between(counts) == [("a", None), ("bc", None), ("ab", "a"), ("ac", "a")]
+    assert between(counts) == [("a", None), ("bc", None), ("ab", "rise of a"), ("ac", "rise of a")]
 
 
 def test_two_changed_items_explain_their_product():
     counts = {"a": (2000, 4000), "b": (2000, 3900), "ab": (400, 1560)}
-    assert between(counts) == [("a", None), ("b", None), ("ab", "a")]
+    assert between(counts) == [("a", None), ("b", None), ("ab", "rise of a")]
 
 
 def test_larger_baskets_explain_a_general_rise():
     sizes = np.array([0, 0, 0, 0, 10_000]), np.array([0, 0, 0, 0, 0, 10_000])
     found = between({"a": (2000, 2500), "b": (500, 1000), "c": (2000, 1700)}, sizes=sizes)
-    assert found == [("b", None), ("c", None), ("a", "basket size")]
+    assert found == [("b", None), ("c", None), ("a", "larger baskets")]
 
 
 def test_among_selects_rows_and_an_fdr_of_one_keeps_all():

@@ -23,12 +23,6 @@ from tidemine.runtime.arrays import Floats, Int64s
 from tidemine.runtime.errors import TidemineError
 
 
-class RegionChanges(Changes):
-    """Changes whose ``items`` are the conditions of a region."""
-
-    unit = "row"
-
-
 @dataclass(frozen=True)
 class _Refinement:
     """The cells in which a region of one model meets a region of the other, and a class."""
@@ -64,7 +58,7 @@ class _Refinement:
         for model, region, name in zip(self.models, self.cells[:2, cell], "ab", strict=True):
             outside = [f"outside the model of {name}"]
             conditions += outside if region == OUTSIDE else model.describe(int(region))
-        return list(dict.fromkeys(conditions))
+        return list(dict.fromkeys(conditions)) or ["every row"]
 
 
 def compare_regions(
@@ -102,6 +96,7 @@ def compare_regions(
     p = p_values(found.a, found.b, _inflation(pool, found))
     q = np.maximum(q_values(p), _resampled_q(evidence, by_chance))
     order = np.lexsort((-evidence, q))
+    order = order[q[order] <= focus.fdr]
 
     def items(cells: Int64s) -> pa.Array:
         lists = [found.describe(cell) for cell in cells]
@@ -120,9 +115,9 @@ def compare_regions(
     work = {"tested": len(q), "resamples": len(deviations)}
     provenance = Provenance("focus", len(rows), 0, options=recorded, work=work, notes=(verdict,))
     # Described at once, so that the result does not hold on to the models.
-    described = columns.stored(items(order := order[q[order] <= focus.fdr]))
+    described = columns.stored(items(order))
     in_a, in_b = (Side(side.counts[order], side.total) for side in (found.a, found.b))
-    return RegionChanges.of(described, in_a, in_b, q[order], np.arange(len(order)), provenance)
+    return Changes.of(described, in_a, in_b, q[order], np.arange(len(order)), provenance)
 
 
 def _evidence(found: _Refinement) -> Floats:

@@ -6,15 +6,15 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from tidemine.data.columns import pick, truth
 from tidemine.data.labels import text_array
 from tidemine.data.order import pattern_order
 from tidemine.data.sets import Sets
-from tidemine.evolving.changes.explaining import BASKET_SIZE, NOTHING, explain
+from tidemine.evolving.changes.explaining import NOTHING, explain
 from tidemine.evolving.changes.significance import Side, chance_of_listing, p_values, q_values
 from tidemine.results import columns
 from tidemine.results.provenance import Provenance
 from tidemine.results.result import Result
-from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Floats, Int64s, Mask
 
 FDR = 0.05
@@ -64,7 +64,13 @@ class Changes(Result):
     @classmethod
     def from_arrow(cls, table: pa.Table, provenance: Provenance) -> Self:
         made = {name: columns.stored(table[name]) for name in table.column_names}
+        if "explained_by" in made:  # in a text file, a column of blanks has lost its type
+            made["explained_by"] = columns.stored(table["explained_by"].cast(pa.string()))
         return cls(made, len(table), provenance)
+
+    @property
+    def unit(self) -> str:  # type: ignore[override]
+        return "row" if "model" in self.provenance.options else "basket"
 
     @property
     def deviation(self) -> float | None:
@@ -80,8 +86,7 @@ class Changes(Result):
         """The changes that neither a smaller changed pattern nor basket size accounts for."""
         if "explained_by" not in self.columns:
             return self
-        is_new = arrays.to_numpy(self.column("explained_by").is_null(), np.bool_)
-        return self.take(np.flatnonzero(is_new))
+        return self.take(np.flatnonzero(truth(self.column("explained_by").is_null())))
 
 
 def changes_between(
@@ -110,27 +115,31 @@ def changes_between(
 
     changed = pattern_order(sets.offsets, sets.codes, a.counts + b.counts)
     changed = changed[q[changed] <= fdr]
-    real = changed[q[changed] <= (fdr if fdr < 1 else FDR)]
+    level = fdr if fdr < 1 else FDR
+    real = changed[q[changed] <= level]
     causes, strength = np.full(len(sets), NOTHING), np.zeros(len(sets))
-    causes[real], strength[real] = explain(sets, a, b, inflation, real, fdr if fdr < 1 else FDR)
+    causes[real], strength[real] = explain(sets, a, b, inflation, real, level)
     group = np.full(len(sets), 2)
     group[real] = causes[real] != NOTHING
     first = np.where(group == 0, -strength, q)
     rows = changed[np.lexsort((first[changed], group[changed]))]
     rows = rows if among is None else rows[among[rows]]
     items = columns.item_lists(sets)
-    return Changes.of(items, a, b, q, rows, provenance, _named(causes, sets))
+    return Changes.of(items, a, b, q, rows, provenance, _named(causes, b.supports > a.supports, sets))
 
 
-def _named(causes: Int64s, sets: Sets) -> columns.Column:
+def _named(causes: Int64s, rose: Mask, sets: Sets) -> columns.Column:
+    """Causes in words. A cause moved the same way as what it explains."""
+
+    def words(cause: int, up: int) -> str:
+        if cause < 0:
+            return f"{'larger' if up else 'smaller'} baskets"
+        names = pick(sets.labels, sets.codes[slice(*sets.offsets[cause : cause + 2])]).to_pylist()
+        return f"{'rise' if up else 'fall'} of {' + '.join(map(str, names))}"
+
     def column(rows: Int64s) -> pa.Array:
-        distinct, positions = np.unique(causes[rows], return_inverse=True)
-        names = ["basket size" if cause == BASKET_SIZE else "" for cause in distinct[distinct < 0]]
-        names += [" + ".join(map(str, s)) for s in sets.take(distinct[distinct >= 0]).to_lists()]
-        known = arrays.to_arrow(causes[rows] != NOTHING).buffers()[1]
-        positions = pa.py_buffer(positions.astype(np.int64))
-        return text_array(names).take(
-            pa.Array.from_buffers(pa.int64(), len(rows), [known, positions])
-        )
+        distinct, positions = np.unique(2 * causes[rows] + rose[rows], return_inverse=True)
+        names = text_array(words(*divmod(key, 2)) for key in distinct.tolist())
+        return pick(names, np.where(causes[rows] == NOTHING, -1, positions))
 
     return column
