@@ -24,7 +24,9 @@ def test_a_set_that_one_side_lacks_is_counted_there():
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize(("aggregate", "scaled"), [(sum, False), (max, False), (sum, True), (max, True)])
+@pytest.mark.parametrize(
+    ("aggregate", "scaled"), [(sum, False), (max, False), (sum, True), (max, True)]
+)
 def test_counts_and_deviation_match_the_oracle(seed, aggregate, scaled):
     a, b = oracle.random_baskets(seed), oracle.random_baskets(seed + 50, 45, 11)
     longest = [None, 2][seed % 2]
@@ -67,7 +69,9 @@ def test_it_finds_the_planted_change(halves):
 def test_the_answer_depends_on_the_seed_and_not_on_row_order_or_threads(shop_sales, monkeypatch):
     def notes(rows, seed=0):
         sales = tm.transactions(rows, **ROLES)
-        found = tm.compare(sales.where("store = 1"), sales.where("store > 1"), 0.05, seed=seed, resamples=9, fdr=1)
+        found = tm.compare(
+            sales.where("store = 1"), sales.where("store > 1"), 0.05, seed=seed, resamples=9, fdr=1
+        )
         return found.provenance.notes, list(found)
 
     rows = shop_sales[:20_000]

@@ -51,7 +51,9 @@ class Memoriser:
 def people(seed, size=600, young_leave=0.2):
     random = np.random.default_rng(seed)
     age = random.uniform(20, 60, size)
-    return pa.table({"age": age, "left": random.random(size) < np.where(age < 40, young_leave, 0.2)})
+    return pa.table(
+        {"age": age, "left": random.random(size) < np.where(age < 40, young_leave, 0.2)}
+    )
 
 
 def test_the_deviation_is_over_the_common_refinement_by_class():

@@ -107,10 +107,10 @@ class Pool:
             )
             np.maximum(variance, squares + supports**2 * np.square(totals).sum(), out=variance)
         ratios = np.divide(variance, independent, np.ones(len(supports)), where=independent > 0)
-        return np.round(ratios, 6)
+        return np.round(ratios, 6).astype(np.float64)  # so that 1.0000001 costs no count
 
     @cached_property
-    def _weightings(self) -> list[tuple[Floats, Floats]]:
+    def _weightings(self) -> list[tuple[Floats, Array]]:
         """What a row adds to the difference, and a customer's rows together.
 
         A small side may have missed the few customers who buy an item often. So in a second

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
-
 from tidemine.data.labels import text_array
 from tidemine.data.readers.table import Table, find_column
 from tidemine.data.regions import OUTSIDE, RegionModel, Regions
@@ -54,7 +53,7 @@ class _Refinement:
         )
 
     def describe(self, cell: int) -> list[str]:
-        conditions = []
+        conditions: list[str] = []
         for model, region, name in zip(self.models, self.cells[:2, cell], "ab", strict=True):
             outside = [f"outside the model of {name}"]
             conditions += outside if region == OUTSIDE else model.describe(int(region))

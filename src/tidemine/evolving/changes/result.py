@@ -125,7 +125,9 @@ def changes_between(
     rows = changed[np.lexsort((first[changed], group[changed]))]
     rows = rows if among is None else rows[among[rows]]
     items = columns.item_lists(sets)
-    return Changes.of(items, a, b, q, rows, provenance, _named(causes, b.supports > a.supports, sets))
+    return Changes.of(
+        items, a, b, q, rows, provenance, _named(causes, b.supports > a.supports, sets)
+    )
 
 
 def _named(causes: Int64s, rose: Mask, sets: Sets) -> columns.Column:
