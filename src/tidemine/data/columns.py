@@ -11,7 +11,7 @@ from tidemine.runtime.arrays import Array, Int64s, Mask, to_arrow, to_numpy
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _EXACT_FLOATS = 2**53
-_BLANKS = " \t\n\v\f\r\x85\xa0\u2028\u2029\u202f\u205f\u2060\u3000\ufeff" + "".join(
+_BLANKS = "\0\x1a \t\n\v\f\r\x85\xa0\u2028\u2029\u202f\u205f\u2060\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200C))
 )
 
@@ -21,7 +21,7 @@ def is_text(kind: pa.DataType) -> bool:
 
 
 def is_list(kind: pa.DataType) -> bool:
-    return pa.types.is_nested(kind) and kind.num_fields == 1 and not pa.types.is_struct(kind)
+    return pa.types.is_nested(kind) and hasattr(kind, "value_field")
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -48,6 +48,8 @@ def plain(column: Column) -> Column:
         return plain(column.dictionary).take(column.indices)
     if kind == pa.string_view():
         return column.cast(pa.large_string())
+    if kind == pa.float16():
+        return column.cast(pa.float32())
     if kind == pa.binary_view():
         return column.cast(pa.large_binary())
     if is_list(kind) and kind.value_type == pa.string_view():
@@ -100,7 +102,6 @@ def as_labels(values: pa.Array) -> pa.Array:
             values = pc.utf8_normalize(values, "NFC")
         return values
     if pa.types.is_floating(values.type):
-        values = values.cast(pa.float32()) if values.type == pa.float16() else values
         values = blanked(values, pc.invert(pc.is_nan(values)))
         numbers = filled(values, 0, np.float64)
         if np.all((np.abs(numbers) <= _EXACT_FLOATS) & (numbers == np.rint(numbers))):

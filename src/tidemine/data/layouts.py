@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
-from tidemine.data.columns import is_list, list_parts, split
+from tidemine.data.columns import Column, is_list, list_parts, split
 from tidemine.data.grouping import Groups, group_by
 from tidemine.data.labels import as_text, text_array
 from tidemine.data.readers.cells import Cells
@@ -48,7 +48,7 @@ def item_column(table: Table, roles: Roles, separator: str | None) -> tuple[Int6
     if is_list(table.stored_type(roles.item)):
         lengths, values = list_parts(table.raw(roles.item))
     elif separator is not None:
-        lengths, values = list_parts(split(as_text(table.raw(roles.item)), separator))
+        lengths, values = list_parts(split(_text(table.raw(roles.item), roles.item), separator))
     elif roles.basket:
         return None, coding.coder_of(table.pieces([roles.item]), roles.item).finish()
     else:
@@ -57,6 +57,13 @@ def item_column(table: Table, roles: Roles, separator: str | None) -> tuple[Int6
             f"`time`. If each cell of {roles.item!r} holds a whole basket, set `separator`."
         )
     return offsets_of(lengths), coding.code(values, roles.item)
+
+
+def _text(values: Column, name: str) -> Column:
+    try:
+        return as_text(values)
+    except pa.ArrowException:
+        raise TidemineError(f"Column {name!r} holds {values.type}, which is not text.") from None
 
 
 def item_names(table: Table, roles: Roles) -> list[str]:
@@ -90,11 +97,11 @@ def spread(table: Table, names: Sequence[str], prefixed: bool) -> tuple[Int64s, 
         codes[:, position] = np.where(coded.codes < 0, -1, coded.codes + known)
         known += len(coded.labels)
         if prefixed:
-            labels.append(pc.binary_replace_slice(as_text(coded.labels), 0, 0, f"{name}="))
+            labels.append(pc.binary_replace_slice(_text(coded.labels, name), 0, 0, f"{name}="))
         elif len(coded.labels):
             labels.append(coded.labels)
     if len({part.type for part in labels}) > 1:
         whole = all(pa.types.is_integer(part.type) for part in labels)
-        labels = [part.cast(pa.int64() if whole else pa.string()) for part in labels]
+        labels = [part.cast(pa.int64()) if whole else _text(part, "item") for part in labels]
     every = pa.concat_arrays(labels or [text_array([])])
     return np.arange(len(table) + 1) * len(names), Coded(codes.ravel(), every).relabel(every)

@@ -32,7 +32,8 @@ from tidemine.runtime.threads import parallel
 
 SEPARATORS = ",;\t|"
 
-_HEAD_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18
+_TAIL_BYTES = 1 << 16
 _BATCH_ROWS = 1 << 16
 
 
@@ -185,12 +186,16 @@ class DelimitedTable(Table):
         """Whether no quote ran on past its line. Arrow would take what follows for one cell."""
         body = np.frombuffer(data, np.uint8)[self._start :]
         lines = 0
-        for start in range(0, len(body), _HEAD_BYTES):
-            block = body[start : start + _HEAD_BYTES + 1]
+        for start in range(0, len(body), _BLOCK_BYTES):
+            block = body[start : start + _BLOCK_BYTES + 1]
             ends = (block == ord("\n")) | (block == ord("\r"))
             lines += int(np.count_nonzero(ends[:-1] > ends[1:]))
-        last = data[-_HEAD_BYTES:].rstrip().rsplit(b"\n", 1)[-1]
-        return lines + (body[0] not in b"\r\n") == rows and last.count(b'"') % 2 == 0
+        last = data[-_TAIL_BYTES:].rstrip().splitlines()[-1:]
+        try:
+            list(checked_rows(b"".join(last), self._separator, self._file.name))
+        except (TidemineError, UnicodeError):
+            return False
+        return lines + (body[0] not in b"\r\n") == rows
 
     def _rows(self, data: bytes | mmap.mmap) -> Iterator[tuple[int, list[str]]]:
         body = memoryview(data)[self._start :]
