@@ -15,6 +15,7 @@ TABLE = pa.table(
         "at": pa.array(
             [datetime(2017, 3, 31, 23, tzinfo=UTC)] * 3, pa.timestamp("s", "Europe/Paris")
         ),
+        "iso": ["2017-03-31", "2017-04-01", None],
         "written": ["31-03-2017", "01-04-2017", None],
     }
 )
@@ -41,6 +42,7 @@ def passing(condition):
         ("code > 8", [2]),
         ("\"at\" >= '2017-04-01'", [0, 1, 2]),
         ("CASE WHEN store = 3 THEN true END", [0]),
+        ("iso >= '2017-04-01' AND written = '01-04-2017'", [1]),
         ("true", [0, 1, 2]),
     ],
 )
@@ -58,6 +60,9 @@ def test_rows(condition, rows):
         ("\"Bought On\" >= '2017-13-01'", "2017-13-01"),
         ('"Bought On" >= 2017-04-01', "Cannot compare"),
         ("written >= '2017-04-01'", "holds text"),
+        ("written >= '01-04-2017'", "holds text"),
+        ("iso >= '04/01/17'", "Write dates in full"),
+        ("iso = '2017-4-1'", "Write dates in full"),
         ("store IN (SELECT 3)", "subquery"),
         ("random() < 0.5", "volatile"),
         ('"Bought On" < current_date', "from run to run"),

@@ -118,8 +118,6 @@ class Coder:
     """
 
     def __init__(self, rows: int, name: str) -> None:
-        if rows > MAX_ROWS:
-            raise TidemineError(f"{rows:,} rows are too many at once; the limit is {MAX_ROWS:,}.")
         self._name, self._type = name, pa.string()
         self._codes = arrays.empty(rows, np.int32)
         self._widest = min(rows + 1024, MAX_ROWS)

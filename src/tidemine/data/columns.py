@@ -11,7 +11,7 @@ from tidemine.runtime.arrays import Array, Int64s, Mask, to_arrow, to_numpy
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _EXACT_FLOATS = 2**53
-_BLANKS = "\0\x1a \t\n\v\f\r\x85\xa0\u2028\u2029\u202f\u205f\u2060\u3000\ufeff" + "".join(
+BLANKS = "\0\x1a \t\n\v\f\r\x85\xa0\u2028\u2029\u202f\u205f\u2060\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200C))
 )
 
@@ -86,7 +86,7 @@ def pick(column: Column, positions: Array) -> Column:
 
 def trimmed(text: Column) -> Column:
     """Text without surrounding white space, and null where nothing is left."""
-    text = pc.utf8_trim(text, _BLANKS)
+    text = pc.utf8_trim(text, BLANKS)
     lengths = pc.binary_length(text)
     return blanked(text, lengths.cast(pa.bool_())) if pc.min(lengths).as_py() == 0 else text
 

@@ -40,8 +40,12 @@ _CLOCK_AND_SESSION = re.compile(
     r"|getvariable|pg_\w+"
 )
 _ISO_DATE = r"^\s*\d{4}[-/]\d\d?[-/]\d\d?([T ]|$)"
-_EQUALITIES = ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN")
-_EQUALITIES_OF_NULLS = ("COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM")
+_SORTABLE_DATE = r"^\d{4}-\d\d-\d\d"
+_ANY_DATE = r"^(\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d\d?\.\d\d?\.\d{4})([T ]|$)"
+_EQUALITIES = {
+    f"COMPARE_{name}"
+    for name in ("EQUAL", "NOTEQUAL", "IN", "NOT_IN", "DISTINCT_FROM", "NOT_DISTINCT_FROM")
+}
 
 
 def both(first: str | None, second: str) -> str:
@@ -278,28 +282,36 @@ class _Evaluation:
                 _need_iso(node)
         elif kind == "VARCHAR" and numbers:
             whole = all(_literal(node, "INTEGER") for node in numbers)
-            if whole and comparison in _EQUALITIES + _EQUALITIES_OF_NULLS:
+            if whole and comparison in _EQUALITIES:
                 for node in numbers:  # labels meet by their text: 7 is '7', and never '007'
                     node["literal"]["kind"] = "STRING"
             else:
                 number = _parse(f"nullif(CAST({_sql(subject)} AS DOUBLE), 'nan')")
                 subject.clear()
                 subject.update(number)
-        elif kind == "VARCHAR" and any(
-            re.match(_ISO_DATE, _literal(n, "STRING") or "") for n in texts
-        ):
-            self._need_iso_column(subject)
+        elif kind == "VARCHAR":
+            dates = [
+                text
+                for node in texts
+                if re.match(_ANY_DATE, text := node["literal"].get("text", ""))
+            ]
+            if dates and (column := self._column(subject)) is not None:
+                _check_text_dates(_sql(subject), column, dates, comparison not in _EQUALITIES)
 
-    def _need_iso_column(self, subject: Node) -> None:
-        """Dates held as text compare properly only if they are written from the year down."""
-        if (column := self._column(subject)) is None:
-            return
-        odd = column.filter(pc.match_substring_regex(column, r"^\d\d?[-/.]\d\d?[-/.]\d\d"))
-        if len(odd):
-            raise _Refused(
-                f"{_sql(subject)} holds text, such as {odd[0].as_py()!r}, and not dates. Name it "
-                "as `time` to have it read as dates."
-            )
+
+def _check_text_dates(name: str, column: Column, dates: list[str], ordered: bool) -> None:
+    """Dates held as text compare properly only if all are spelt alike, and sort only as ISO's."""
+    if not ordered:
+        column = column.filter(pc.match_substring_regex(column, _ANY_DATE))
+    odd = column.filter(pc.invert(pc.match_substring_regex(column, _SORTABLE_DATE)))
+    sortable = all(re.match(_SORTABLE_DATE, date) for date in dates)
+    if len(odd) and (ordered or sortable):
+        raise _Refused(
+            f"{name} holds text, such as {odd[0].as_py()!r:.60}, and not dates. Name it as `time` "
+            "to have it read as dates."
+        )
+    if len(column) and not len(odd) and not sortable:
+        raise _Refused(f"{name} holds text. Write dates in full, as in '2017-04-01'.")
 
 
 def _literal(node: Node, *kinds: str) -> str | None:

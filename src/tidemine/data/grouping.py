@@ -53,7 +53,7 @@ class Groups:
         `ids` is overwritten.
         """
         parts, tallies = coding.count_spans(ids, size)
-        used = tallies.any(axis=0)[:-1]
+        used = tallies[:, :-1].max(axis=0) > 0
         count = int(np.count_nonzero(used))
         if not tallies[:, -1].any() and np.count_nonzero(_changes(ids[: 2 * count])) <= count:
             starts = np.append(np.flatnonzero(_changes(ids)), len(ids))

@@ -1,14 +1,13 @@
 """The ways in which a table holds baskets, each turned into coded rows."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data import coding
-from tidemine.data.coding import Coded
+from tidemine.data.coding import MAX_ROWS, Coded
 from tidemine.data.columns import Column, is_list, list_parts, split
 from tidemine.data.grouping import Groups, group_by
 from tidemine.data.labels import as_text, text_array
@@ -23,6 +22,8 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 def group_rows(table: Table, roles: Roles) -> Groups:
     """The rows with one key, or each row by itself if no key is named."""
+    if len(table) > MAX_ROWS:
+        raise TidemineError(f"{len(table):,} rows are too many at once; the limit is {MAX_ROWS:,}.")
     if not roles.basket:
         return Groups.singles(len(table))
     if roles.time in roles.basket:  # two spellings of one time are one key
@@ -74,9 +75,9 @@ def item_names(table: Table, roles: Roles) -> list[str]:
     raise TidemineError("The table has no columns left to hold items.")
 
 
-def one_hot(table: Table, names: Sequence[str]) -> tuple[Int64s, Coded]:
+def one_hot(table: Table, roles: Roles) -> tuple[Int64s, Coded]:
     """A column for each item, which says whether the row has it."""
-    table.load(names)
+    table.load(names := item_names(table, roles))
     rows = []
     for name in names:
         ones = table.sparse_ones(name)
@@ -87,9 +88,9 @@ def one_hot(table: Table, names: Sequence[str]) -> tuple[Int64s, Coded]:
     return offsets, Coded(codes, text_array(names))
 
 
-def spread(table: Table, names: Sequence[str], prefixed: bool) -> tuple[Int64s, Coded]:
+def spread(table: Table, roles: Roles, prefixed: bool) -> tuple[Int64s, Coded]:
     """An item in each cell: the value alone, or ``column=value`` if `prefixed`."""
-    table.load(names)
+    table.load(names := item_names(table, roles))
     codes = np.empty((len(table), len(names)), np.int32)
     labels, known = [], 0
     for position, name in enumerate(names):

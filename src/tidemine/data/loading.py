@@ -3,7 +3,8 @@
 import functools
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,13 +24,14 @@ from tidemine.data.readers.preview import LINES_SHOWN, LayoutNeeded
 from tidemine.data.readers.table import Table
 from tidemine.data.rows import LONG, Roles, Rows, long_rows
 from tidemine.data.transactions import Transactions
-from tidemine.runtime.arrays import to_arrow
+from tidemine.runtime.arrays import Floats, Int64s, to_arrow
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted, log
 
 __all__ = ["LAYOUTS", "LayoutNeeded", "transactions"]
 
 LAYOUTS = ("long", "lines", "onehot", "records", "spmf")
+_SUFFIX_LAYOUTS = {".dat": "lines", ".basket": "lines", ".spmf": "spmf"}
 
 
 def transactions(
@@ -111,49 +113,48 @@ def _check_unchanged(loaded: Transactions, named: Roles, ignore_case: bool) -> N
         )
 
 
+@dataclass
 class _Request:
     """One call's options, and the reading that they ask for."""
 
-    def __init__(
-        self,
-        named: Roles,
-        layout: str | None,
-        separator: str | None,
-        reading: Reading,
-        ignore_case: bool,
-    ) -> None:
-        self.named, self.layout, self.separator = named, layout, separator
-        self.reading, self.ignore_case = reading, ignore_case
-        self.notes: list[str] = []
+    named: Roles
+    layout: str | None
+    separator: str | None
+    reading: Reading
+    ignore_case: bool
+    notes: list[str] = field(default_factory=list)
 
     def read(self, data: Any) -> tuple[Rows, Roles]:
         if isinstance(data, File) and opening.is_text(data):
-            if self.layout == "spmf" or (self._is_silent() and data.suffix == ".spmf"):
-                return self._spmf(data)
-            if self.layout == "lines" or (self._is_silent() and data.suffix in lines.SUFFIXES):
-                self._refuse_columns("Basket lines have no columns")
-                return self._runs(
-                    *lines.read_lines(data, self.reading.encoding, self.separator), data
-                )
-            if self._is_silent():
-                head = head_lines(data.utf8(self.reading.encoding))
-                if not (shown := [line for line in head if line.strip()]):
-                    raise TidemineError(f"{data.name} is empty.")
-                raise LayoutNeeded(data.path, shown)
+            return self._text_file(data)
         if self.layout == "spmf":
             raise TidemineError('`layout="spmf"` is for text files.')
         if isinstance(data, File) and self.layout == "lines" and opening.is_spreadsheet(data):
             self._refuse_columns("Basket lines have no columns")
-            cells = opening.sheet_cells(data, self.reading)
-            return self._runs(*lines.without_blanks(*lists.code_lists(cells, None)), data)
+            cells = lists.code_lists(opening.sheet_cells(data, self.reading), None)
+            return self._runs(lines.without_blanks(*cells), data.path)
         if isinstance(data, File | Table) or is_frame(data):
             return self._table(data)
         self._refuse_columns("Lists and arrays have no columns")
         if self.layout in ("long", "records"):
             raise TidemineError(f'`layout="{self.layout}"` needs a file or a data frame.')
         if lists.is_matrix(data, self.layout):
-            return self._runs(*lists.code_matrix(data))
-        return self._runs(*lists.code_lists(data, self.separator))
+            return self._runs(lists.code_matrix(data))
+        return self._runs(lists.code_lists(data, self.separator))
+
+    def _text_file(self, file: File) -> tuple[Rows, Roles]:
+        layout = _SUFFIX_LAYOUTS.get(file.suffix) if self._is_silent() else self.layout
+        encoding = self.reading.encoding
+        if layout == "spmf":
+            return self._spmf(file)
+        if layout == "lines":
+            self._refuse_columns("Basket lines have no columns")
+            return self._runs(lines.read_lines(file, encoding, self.separator), file.path)
+        if not self._is_silent():
+            return self._table(file)
+        if shown := [line for line in head_lines(file.utf8(encoding)) if line.strip()]:
+            raise LayoutNeeded(file.path, shown)
+        raise TidemineError(f"{file.name} is empty.")
 
     def _is_silent(self) -> bool:
         return self.layout is None and not self.named.columns
@@ -168,8 +169,9 @@ class _Request:
             return items.relabel(pc.utf8_lower(items.labels))
         return items
 
-    def _runs(self, offsets: Any, items: Coded, file: File | None = None) -> tuple[Rows, Roles]:
-        return long_rows(offsets, self._cased(items), path=file.path if file else None), LONG
+    def _runs(self, runs: tuple[Int64s, Coded], path: Path | None = None) -> tuple[Rows, Roles]:
+        offsets, items = runs
+        return long_rows(offsets, self._cased(items), path=path), LONG
 
     def _spmf(self, file: File) -> tuple[Rows, Roles]:
         roles = replace(LONG, customer="customer", time="time")
@@ -181,11 +183,9 @@ class _Request:
 
     def _table(self, data: Any) -> tuple[Rows, Roles]:
         layout, named = self.layout, self.named
-        if layout not in (None, "long"):
-            self._refuse_columns(
-                f'`layout="{layout}"` has items in every column', ("item", "quantity")
-            )
-        every_column = layout not in (None, "long")
+        if every_column := layout not in (None, "long"):
+            reason = f'`layout="{layout}"` has items in every column'
+            self._refuse_columns(reason, ("item", "quantity"))
         table = opening.open_table(data, named.columns, self.reading, every_column)
         roles = _resolved(named, table)
         if self._is_silent():
@@ -208,20 +208,15 @@ class _Request:
         if roles.item is not None:
             offsets, items = layouts.item_column(table, roles, self.separator)
         elif layout == "onehot":
-            offsets, items = layouts.one_hot(table, layouts.item_names(table, roles))
+            offsets, items = layouts.one_hot(table, roles)
         else:
-            offsets, items = layouts.spread(
-                table, layouts.item_names(table, roles), layout == "records"
-            )
-        if layout == "lines" and offsets is not None and not roles.columns:
-            return self._runs(
-                *lines.without_blanks(offsets, items), data if isinstance(data, File) else None
-            )
-        return Rows(
-            table, groups, self._cased(items), offsets, self._quantities(table, roles)
-        ), roles
+            offsets, items = layouts.spread(table, roles, prefixed=layout == "records")
+            if layout == "lines" and not roles.columns:
+                return self._runs(lines.without_blanks(offsets, items), table.path)
+        quantities = self._quantities(table, roles)
+        return Rows(table, groups, self._cased(items), offsets, quantities), roles
 
-    def _quantities(self, table: Table, roles: Roles) -> Any:
+    def _quantities(self, table: Table, roles: Roles) -> Floats | None:
         if roles.quantity is None:
             return None
         numbers = table.column(roles.quantity).cast(pa.float64(), safe=False)

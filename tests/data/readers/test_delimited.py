@@ -219,3 +219,13 @@ def test_what_stands_above_basket_lines(save):
 
 def test_text_that_spells_nan_is_above_no_number(save):
     assert len(load(save(CLEAN.replace("5", "NaN"))).where("qty > 1").baskets.codes) == 1
+
+
+def test_a_header_that_lacks_a_name_is_still_the_header(save):
+    assert read_table(save("a,b,c,\n1,2,3,4\n5,6,7,8\n")).columns == ("a", "b", "c", "column_4")
+    with pytest.raises(tm.TidemineError, match="Line 2"):
+        read_table(save("a,b,c\n1,2,3,4\n5,6,7,8\n"))
+
+
+def test_stray_control_bytes_are_trimmed(save):
+    assert baskets.of(load(save(CLEAN.replace("\n1,rye", "\n\x001,rye") + "\x1a"))) == ANSWER

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from tidemine.data import coding, coding_kernels
-from tidemine.data.columns import Column, trimmed, truth
+from tidemine.data.columns import BLANKS, Column, trimmed, truth
 from tidemine.data.labels import text_array
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.files import File
@@ -62,7 +62,7 @@ def checked_rows(
         for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
             if len(consumed) > 1:
                 list(csv.reader(consumed, delimiter=separator, skipinitialspace=True, strict=True))
-            if "".join(row).strip():
+            if "".join(row).strip(BLANKS):
                 yield line, row
             line += len(consumed)
             consumed.clear()
@@ -95,7 +95,9 @@ class DelimitedTable(Table):
         readings = {separator: [row for _, row in rows] for separator, rows in heads.items()}
         self._separator, at = find_header(readings, needs, file.name)
         self._header_lines, header = heads[self._separator][at]
-        names = [cell.strip() for cell in header[: width(header)]]
+        below = [row for row in readings[self._separator][at + 1 :] if width(row)]
+        in_use = sorted(map(width, below))[(len(below) - 1) // 2] if below else 0
+        names = [cell.strip() for cell in header[: max(width(header), in_use)]]
         super().__init__(unique_names(names, needs), reading)
         self.index = tuple(new for old, new in zip(names, self.columns, strict=True) if not old)
         self.commas_separate = self._separator == ","
@@ -103,8 +105,7 @@ class DelimitedTable(Table):
 
         self._start = len("".join(lines[: self._header_lines]).encode())
         self._start += len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
-        below = (len(row) for row in readings[self._separator][at + 1 :] if width(row))
-        self._width = max(next(below, 0), len(names))
+        self._width = max(len(below[0]) if below else 0, len(names))
         self._stored: dict[str, Column] = {}
         self._regular = True
         self._kept: Mask | None = None

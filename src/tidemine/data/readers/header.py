@@ -24,7 +24,7 @@ def find_header(
     """The reading (a separator or a sheet) that has the header, and the header's row in it.
 
     That is the first row to hold all of `needs`. With none to go by, it is the first row that is
-    as wide as the table.
+    about as wide as the table.
     """
     wanted = {fold(name) for name in needs}
     candidates = []
@@ -33,10 +33,11 @@ def find_header(
         if not any(widths):
             continue
         [(usual, agreeing)] = Counter(filter(None, reversed(widths))).most_common(1)
+        enough = min(usual, max(3, usual // 2 + 1))  # a header may lack a name or two
         for at, row in enumerate(rows):
             if widths[at]:
                 held = len(wanted & {fold(cell) for cell in row})
-                wide = widths[at] >= usual and (usual < 3 or sum(map(bool, row)) > 1)
+                wide = widths[at] >= enough and (usual < 3 or sum(map(bool, row)) > 1)
                 candidates.append(((held, wide, usual > 1, agreeing, usual, -at), key, at))
     if not candidates:
         raise TidemineError(f"{source} is empty.")

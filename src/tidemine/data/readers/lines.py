@@ -26,9 +26,6 @@ from tidemine.data.readers.header import width
 from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
 
-SUFFIXES = (".dat", ".basket")
-"""Files with these suffixes need no `layout`."""
-
 _COMMENT = re.compile(r"sep=.\s*$|[#%] |@CONVERTED_FROM_|@ITEM=")
 
 
