@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tidemine.patterns.sequences import SequenceRules as SequenceRules
     from tidemine.patterns.sequences import Sequences as Sequences
     from tidemine.patterns.taxonomy import Taxonomy as Taxonomy
+    from tidemine.sql.database import database as database
     from tidemine.verbs.compare import compare as compare
     from tidemine.verbs.evaluate import evaluate as evaluate
     from tidemine.verbs.itemsets import itemsets as itemsets
@@ -45,6 +46,7 @@ _HOMES = {
     "Warehouse": "warehouse",
     "Window": "evolving",
     "compare": "verbs.compare",
+    "database": "sql.database",
     "evaluate": "verbs.evaluate",
     "itemsets": "verbs.itemsets",
     "load": "data.model",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Int32s, Int64s, Words
+from tidemine.runtime.arrays import Int32s, Int64s, Words, u64
 from tidemine.runtime.kernels import kernel
 from tidemine.runtime.threads import parallel, spans
 
@@ -68,7 +68,7 @@ def _pack(
     for i in range(len(rows)):
         key, start, last = groups[i], offsets[rows[i]] + depth, offsets[rows[i] + 1] - 1
         for at in range(start, start + step):
-            key = key << width | codes[np.uint64(min(at, last))]
+            key = key << width | codes[u64(min(at, last))]
         keys[i] = key << low | (i if low else 0)
 
 
@@ -77,16 +77,16 @@ def _place(
     keys: Words, low: int, rows: Int64s, places: Int64s, order: Int64s, groups: Int64s
 ) -> None:
     """Give each row its place. Number the groups that tie, and keep their places; -1 for others."""
-    shift, positions = np.uint64(low), np.uint64((1 << low) - 1)
+    shift, positions = u64(low), u64((1 << low) - 1)
     tied, group, with_previous = 0, 0, False
     for i in range(len(keys)):
         with_next = (keys[i] >> shift == keys[min(i + 1, len(keys) - 1)] >> shift) & (
             i + 1 < len(keys)
         )
-        order[np.uint64(places[i])] = rows[keys[i] & positions]
+        order[u64(places[i])] = rows[keys[i] & positions]
         group += with_next & ~with_previous
         groups[keys[i] & positions] = group if with_previous | with_next else -1
-        places[np.uint64(tied)] = places[i]
+        places[u64(tied)] = places[i]
         tied += with_previous | with_next
         with_previous = with_next
 
@@ -97,7 +97,7 @@ def _keep_ties(offsets: Int64s, depth: int, rows: Int64s, groups: Int64s) -> int
     tied = longest = 0
     for i in range(len(rows)):
         row, group = rows[i], groups[i]
-        rows[np.uint64(tied)], groups[np.uint64(tied)] = row, group
+        rows[u64(tied)], groups[u64(tied)] = row, group
         tied += group >= 0
         longest = max(longest, (offsets[row + 1] - offsets[row]) * (group >= 0))
     return tied if longest > depth else 0

@@ -12,7 +12,7 @@ import numpy as np
 
 from tidemine.data.sets import Sets
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Int32s, Int64s
+from tidemine.runtime.arrays import Int32s, Int64s, i64, u32, u64
 from tidemine.runtime.intrinsics import prefetch
 from tidemine.runtime.kernels import inlined, kernel
 from tidemine.runtime.threads import over_spans
@@ -80,19 +80,19 @@ def _sum_words(
     first: int, last: int, offsets: Int64s, codes: Int32s, words: Int64s, keys: Int64s
 ) -> None:
     for row in range(first, last):
-        key = np.uint64(0)
+        key = u64(0)
         for code in codes[offsets[row] : offsets[row + 1]]:
-            key += np.uint64(words[np.uint32(code)])
+            key += u64(words[u32(code)])
         keys[row] = key
 
 
 @inlined
 def _slot_of(table: KeyTable, key: int) -> int:
     """The slot that holds `key`, or the free one where it belongs."""
-    wrap = np.uint64(len(table.slots) - 1)
-    slot = np.uint64(key) & wrap
-    while table.slots[slot] >= 0 and table.keys[np.uint32(table.slots[slot])] != np.int64(key):
-        slot = (slot + np.uint64(1)) & wrap
+    wrap = u64(len(table.slots) - 1)
+    slot = u64(key) & wrap
+    while table.slots[slot] >= 0 and table.keys[u32(table.slots[slot])] != i64(key):
+        slot = (slot + u64(1)) & wrap
     return slot
 
 

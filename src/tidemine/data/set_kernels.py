@@ -1,8 +1,6 @@
 """The loops behind `Sets`. Those that take `first` and `last` work on that range of rows."""
 
-import numpy as np
-
-from tidemine.runtime.arrays import Int32s, Int64s, Mask
+from tidemine.runtime.arrays import Array, Int32s, Int64s, Mask, u32, u64
 from tidemine.runtime.intrinsics import SPAN, copy_block, prefetch
 from tidemine.runtime.kernels import inlined, kernel
 
@@ -13,11 +11,11 @@ _AHEAD = 16
 @kernel
 def tally(first: int, last: int, codes: Int32s, counts: Int64s) -> None:
     for code in codes[first:last]:
-        counts[np.uint32(code)] += 1
+        counts[u32(code)] += 1
 
 
 @inlined
-def _insertion_pass(run: Int32s, gap: int) -> None:
+def _insertion_pass(run: Array, gap: int) -> None:
     for i in range(gap, len(run)):
         value, at = run[i], i
         while at >= gap and run[at - gap] > value:
@@ -27,7 +25,7 @@ def _insertion_pass(run: Int32s, gap: int) -> None:
 
 
 @inlined
-def sort_run(run: Int32s) -> None:
+def sort_run(run: Array) -> None:
     """Shell sort, which compiles in a fraction of the time of NumPy's and suits short runs."""
     if len(run) > 24:
         for gap in _GAPS:
@@ -50,8 +48,8 @@ def recode(
     for row in range(first, last):
         start = end
         for code in codes[offsets[row] : offsets[row + 1]]:
-            new = mapping[np.uint32(code)] if code >= 0 else -1
-            out[np.uint64(end)] = new
+            new = mapping[u32(code)] if code >= 0 else -1
+            out[u64(end)] = new
             end += new >= 0
         run = out[start:end]
         sort_run(run)
@@ -69,8 +67,8 @@ def offsets_of_rows(offsets: Int64s, rows: Int64s, taken: Int64s) -> None:
     taken[0] = total = 0
     for i in range(len(rows)):
         prefetch(offsets, rows[min(i + 2 * _AHEAD, len(rows) - 1)])
-        row = np.uint64(rows[i])
-        total += offsets[row + np.uint64(1)] - offsets[row]
+        row = u64(rows[i])
+        total += offsets[row + u64(1)] - offsets[row]
         taken[i + 1] = total
 
 
@@ -96,7 +94,7 @@ def holding(offsets: Int64s, codes: Int32s, items: Mask, rows: Int64s, held: Int
     """One flat pass, so that rows without such an item cost no mispredicted branch."""
     row, size = -1, 0
     for at in range(len(codes)):
-        if items[np.uint32(codes[at])]:
+        if items[u32(codes[at])]:
             if offsets[row + 1] <= at:
                 while offsets[row + 1] <= at:
                     row += 1

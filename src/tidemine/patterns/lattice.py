@@ -7,7 +7,7 @@ from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
 from tidemine.patterns.engine.clashes import clash_matrix
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Int32s, Int64s, Mask, Words
+from tidemine.runtime.arrays import Int32s, Int64s, Mask, Words, u64
 from tidemine.runtime.kernels import kernel
 
 _CHUNK = 1 << 18
@@ -49,8 +49,8 @@ def free_of_clashes(sets: Sets, apart: Sets) -> Mask:
 @kernel
 def _check(offsets: Int64s, codes: Int32s, matrix: Words, words: int, free: Mask) -> None:
     for row in range(len(free)):
-        items, clashes = codes[offsets[row] : offsets[row + 1]], np.uint64(0)
+        items, clashes = codes[offsets[row] : offsets[row + 1]], u64(0)
         for a in items:
             for b in items:
-                clashes |= matrix[a * words + (b >> 6)] >> np.uint64(b & 63)
-        free[row] = clashes & np.uint64(1) == 0
+                clashes |= matrix[a * words + (b >> 6)] >> u64(b & 63)
+        free[row] = clashes & u64(1) == 0

@@ -1,7 +1,8 @@
 """Array types, and the crossings between NumPy and Arrow."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,10 @@ Int64s: TypeAlias = NDArray[np.int64]
 Words: TypeAlias = NDArray[np.uint64]
 Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
+
+# Casts for kernels, where every integer is an `int` to the type checker. An unsigned index also
+# spares the test for a negative one.
+i64, u32, u64 = (cast(Callable[[Any], int], kind) for kind in (np.int64, np.uint32, np.uint64))
 
 
 def empty(size: int, dtype: DTypeLike) -> Array:

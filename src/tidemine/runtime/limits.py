@@ -1,7 +1,7 @@
 """The limits on an answer's size."""
 
-MAX_RESULTS = 25_000_000
+MAX_RESULTS = 20_000_000
 """The default of `max_results`."""
 
-ITEMS_PER_RESULT = 16
+ITEMS_PER_RESULT = 14
 """Long patterns reach the limit sooner: it allows this many items a result, on average."""

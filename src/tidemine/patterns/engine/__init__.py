@@ -89,15 +89,16 @@ def mine(
 
 def _search(kind: str, layout: Layout, goal: Goal, control: Int64s) -> list[_Part]:
     search = every.search if kind == "all" else condensed.search
-    work, parts = Workspace.for_layout(layout), []
+    work = Workspace.for_layout(layout)
+    parts: list[_Part] = []
     while True:
         status = search(layout, goal, work, control)
         if status == NEEDS_BRANCHES:
             work = work.with_more_branches()
             continue
-        parts.append((work.records[: work.totals[USED]], work.totals))
         if status != NEEDS_RECORDS:
-            return parts
+            return [*parts, (work.records[: work.totals[USED]], work.totals)]
+        parts.append((work.records[: work.totals[USED]].copy(), work.totals))
         work = work.with_new_records()
 
 

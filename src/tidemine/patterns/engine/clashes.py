@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from tidemine.data.sets import Sets
-from tidemine.runtime.arrays import Int32s, Int64s, Words
+from tidemine.runtime.arrays import Int32s, Int64s, Words, u64
 from tidemine.runtime.kernels import kernel
 
 
@@ -24,4 +24,4 @@ def _mark(offsets: Int64s, codes: Int32s, matrix: Words, words: int) -> None:
         group = codes[offsets[row] : offsets[row + 1]]
         for a in group:
             for b in group:
-                matrix[a * words + (b >> 6)] |= np.uint64(a != b) << np.uint64(b & 63)
+                matrix[a * words + (b >> 6)] |= u64(a != b) << u64(b & 63)

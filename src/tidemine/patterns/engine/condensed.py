@@ -5,8 +5,6 @@ longer add. A set is closed unless one of them is in all its baskets (as in LCM)
 unless one of them is still frequent with it. Records are ``length, count`` and the items.
 """
 
-import numpy as np
-
 from tidemine.data.set_kernels import sort_run
 from tidemine.patterns.engine.layout import Layout
 from tidemine.patterns.engine.roots import first_branches
@@ -28,7 +26,7 @@ from tidemine.patterns.engine.workspace import (
     next_root,
     settle,
 )
-from tidemine.runtime.arrays import Int32s, Int64s
+from tidemine.runtime.arrays import Int32s, Int64s, u64
 from tidemine.runtime.intrinsics import intersect, overlap
 from tidemine.runtime.kernels import inlined, kernel
 
@@ -48,7 +46,9 @@ def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
 @inlined
 def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, root: int) -> int:
     branches, path, least = work.branches, work.path, goal.min_count
-    end, length, words = first_branches(layout, goal, work, root, layout.frequent, np.bool_(True))
+    end, length, words = first_branches(
+        layout, goal, work, root, layout.frequent, goal.max_length > 0
+    )
     if end < 0:
         return NEEDS_BRANCHES
     for item in path[:length]:
@@ -81,7 +81,7 @@ def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, r
                 return NEEDS_RECORDS
             _record(work, length, count)
 
-        frame = work.frames[np.uint64(4 * depth) :]
+        frame = work.frames[u64(4 * depth) :]
         frame[0], frame[1], frame[2], frame[3] = first, end, length, passed
         covered = True
         while covered:
@@ -89,7 +89,7 @@ def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, r
                 depth -= 1
                 if depth < 0:
                     return FINISHED
-                frame = work.frames[np.uint64(4 * depth) :]
+                frame = work.frames[u64(4 * depth) :]
             at, passed, length = frame[0], frame[1], frame[2] + 1
             frame[0] += 1
             if not has_room(work, 2 * passed - frame[3], words):

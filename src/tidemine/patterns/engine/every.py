@@ -27,7 +27,7 @@ from tidemine.patterns.engine.workspace import (
     next_root,
     settle,
 )
-from tidemine.runtime.arrays import Int32s, Int64s
+from tidemine.runtime.arrays import Int32s, Int64s, i64, u32, u64
 from tidemine.runtime.intrinsics import SPAN, copy_block, insert_span
 from tidemine.runtime.kernels import inlined, kernel
 
@@ -70,7 +70,7 @@ def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, r
 
         if length + optional + end - first < goal.min_length:
             first = end
-        frame = frames[np.uint64(5 * length) :]
+        frame = frames[u64(5 * length) :]
         frame[0], frame[1], frame[2], frame[3], frame[4] = first, end, optional, used, sets
         while frame[0] == frame[1]:
             if totals[SETS] == frame[4]:  # nothing below was long enough
@@ -78,12 +78,12 @@ def _search_root(layout: Layout, goal: Goal, work: Workspace, control: Int64s, r
             length -= 1
             if length == 0:
                 return FINISHED
-            frame = frames[np.uint64(5 * length) :]
+            frame = frames[u64(5 * length) :]
 
         at, first, known = frame[0], frame[1], frame[2]
         frame[0] += 1
         length += 1
-        branch = work.branches[np.uint64(at)]
+        branch = work.branches[u64(at)]
         item, count = work.items[entry_of(branch)], branch >> 32
         last = first if length < goal.max_length else at + 1
         if not has_room(work, first + last - at, words):
@@ -133,7 +133,7 @@ def spell(
         options = known[fixed] = known[fixed - 1] + new
         for i in range(new):
             optional[options - new + i] = names[records[at + 4 + i]]
-        length, code, option = np.int64(fixed), names[records[at + 3]], np.int32(0)
+        length, code, option = i64(fixed), names[records[at + 3]], np.int32(0)
         at += 4 + new
         while True:  # walk the subsets of the optional items, depth first
             top = length * stride
@@ -145,7 +145,7 @@ def spell(
                     for i in range(length):
                         codes[size + i] = stack[top + i]
                 size += length
-                ends[np.uint64(row)], counts[np.uint64(row)] = base + size, count
+                ends[u64(row)], counts[u64(row)] = base + size, count
                 row += 1
             while length >= fixed and (
                 option == options
@@ -153,12 +153,12 @@ def spell(
                 or length + options - option < goal.min_length
             ):
                 length -= 1
-                option = choice[np.uint64(length)]
+                option = choice[u64(length)]
             if length < fixed:
                 break
-            code = optional[np.uint32(option)]
+            code = optional[u32(option)]
             option += np.int32(1)
-            choice[np.uint64(length)] = option
+            choice[u64(length)] = option
             length += 1
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tidemine.data.set_kernels import tally
 from tidemine.data.sets import Sets
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Int32s, Int64s, Words
+from tidemine.runtime.arrays import Int32s, Int64s, Words, u32, u64
 from tidemine.runtime.intrinsics import LANES
 from tidemine.runtime.kernels import inlined, kernel
 from tidemine.runtime.threads import parallel, spans
@@ -72,13 +72,13 @@ def _transpose(first: int, last: int, layout: Layout, cursors: Int64s, column: W
     offsets, common, frequent = layout.offsets, layout.common, layout.frequent
     for block in range(first, last, 64):
         for basket in range(block, min(block + 64, last)):
-            bit = np.uint64(1) << np.uint64(basket - block)
+            bit = u64(1) << u64(basket - block)
             for signed in layout.codes[offsets[basket] : offsets[basket + 1]]:
-                code = np.uint32(signed)
+                code = u32(signed)
                 if code < common:
                     column[code] |= bit
                 elif code < frequent:
-                    layout.holders[np.uint64(cursors[code])] = basket
+                    layout.holders[u64(cursors[code])] = basket
                     cursors[code] += 1
                 else:
                     break

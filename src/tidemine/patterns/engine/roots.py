@@ -4,8 +4,6 @@ The bitmaps of a rare root cover only the baskets that hold it and two or more o
 partners. That keeps them a few words long however many baskets there are.
 """
 
-import numpy as np
-
 from tidemine.data.set_kernels import sort_run
 from tidemine.patterns.engine.layout import Layout, words_for
 from tidemine.patterns.engine.workspace import (
@@ -17,7 +15,7 @@ from tidemine.patterns.engine.workspace import (
     has_room,
     implying,
 )
-from tidemine.runtime.arrays import Int32s, Words
+from tidemine.runtime.arrays import Int32s, Words, i64, u32, u64
 from tidemine.runtime.intrinsics import SPAN, copy_span, intersect, prefetch
 from tidemine.runtime.kernels import inlined, shared
 
@@ -70,9 +68,9 @@ def _projected(
 
     tallies[end_of_row], partners = least, 0  # so that it never rises to `least`
     for signed in rows:
-        code = np.uint32(signed)
+        code = u32(signed)
         tallies[code] = count = tallies[code] + 1
-        work.items[np.uint64(partners)] = signed
+        work.items[u64(partners)] = signed
         partners += count == least
 
     size = known = 0
@@ -84,15 +82,15 @@ def _projected(
             known += 1
         else:
             work.items[size], slots[item] = item, size
-            work.branches[size] = np.int64(tallies[item]) << 32 | size
+            work.branches[size] = i64(tallies[item]) << 32 | size
             size += 1
     work.totals[COUNTED] += size + known
 
     slots[end_of_row], kept = size, 0
     for signed in rows:
-        code = np.uint32(signed)
+        code = u32(signed)
         tallies[code] = 0
-        rows[np.uint64(kept)] = slot = slots[code]
+        rows[u64(kept)] = slot = slots[code]
         kept += slot >= 0
     for branch in work.branches[:size]:
         slots[work.items[entry_of(branch)]] = -1
@@ -114,19 +112,19 @@ def _copy_rows(layout: Layout, rows: Int32s, root: int, bound: int) -> int:
     holders = layout.holders[layout.starts[root] : layout.starts[root + 1]]
     size, last = 0, len(holders) - 1
     for i in range(len(holders)):
-        prefetch(offsets, holders[np.uint64(min(i + 2 * _AHEAD, last))])
-        ahead = offsets[np.uint32(holders[np.uint64(min(i + _AHEAD, last))])]
+        prefetch(offsets, holders[u64(min(i + 2 * _AHEAD, last))])
+        ahead = offsets[u32(holders[u64(min(i + _AHEAD, last))])]
         prefetch(codes, ahead)
         prefetch(codes, ahead + SPAN - 1)
-        basket = np.uint32(holders[i])
-        at, end, copied = offsets[basket], offsets[basket + np.uint32(1)], SPAN
+        basket = u32(holders[i])
+        at, end, copied = offsets[basket], offsets[basket + u32(1)], SPAN
         while copied == SPAN and at + SPAN <= len(codes):
             copied = min(copy_span(codes, at, rows, size, bound), end - at)
             at, size = at + copied, size + copied
         while copied == SPAN and at < end and codes[at] < bound:
             rows[size] = codes[at]
             at, size = at + 1, size + 1
-        rows[np.uint64(size)] = layout.frequent
+        rows[u64(size)] = layout.frequent
         size += 1
     return size
 
@@ -136,9 +134,9 @@ def _drop_short_rows(rows: Int32s, end_of_row: int) -> tuple[int, int]:
     """Keep the rows of two or more entries. Returns their total length and their number."""
     kept = height = length = 0
     for slot in rows:
-        rows[np.uint64(kept)] = slot
+        rows[u64(kept)] = slot
         length += 1
-        ends = np.int64(slot == end_of_row)
+        ends = i64(slot == end_of_row)
         short = ends & (length < 3)
         kept += 1 - (length & -short)
         height += ends - short
@@ -152,5 +150,5 @@ def _set_bits(rows: Int32s, end_of_row: int, bitmaps: Words, words: int) -> None
         bitmaps[word] = 0
     row = 0
     for slot in rows:
-        bitmaps[np.uint64(slot * words + (row >> 6))] |= np.uint64(1) << np.uint64(row & 63)
+        bitmaps[u64(slot * words + (row >> 6))] |= u64(1) << u64(row & 63)
         row += slot == end_of_row

@@ -6,7 +6,7 @@ import numpy as np
 
 from tidemine.patterns.engine.layout import Layout
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Int32s, Int64s, Words
+from tidemine.runtime.arrays import Int32s, Int64s, Words, u32, u64
 from tidemine.runtime.intrinsics import SPAN, fetch_add, intersect, peek
 from tidemine.runtime.kernels import inlined
 from tidemine.runtime.threads import DONE, FOUND, NEXT, STOP
@@ -78,14 +78,15 @@ class Workspace(NamedTuple):
         )
 
     def with_new_records(self) -> "Workspace":
+        """From NumPy, which unlike Arrow's pool returns large arrays as soon as they are freed."""
         totals = np.zeros_like(self.totals)
         totals[TASK] = self.totals[TASK]
-        return self._replace(records=arrays.empty(3 * len(self.records), np.int32), totals=totals)
+        return self._replace(records=np.empty(3 * len(self.records), np.int32), totals=totals)
 
 
 @inlined
 def entry_of(branch: int) -> int:
-    return np.uint32(branch)
+    return u32(branch)
 
 
 @inlined
@@ -97,7 +98,7 @@ def has_room(work: Workspace, branches: int, words: int) -> bool:
 def clash(goal: Goal, a: int, b: int) -> bool:
     if goal.clash_words == 0:
         return False
-    return goal.clashes[a * goal.clash_words + (b >> 6)] >> np.uint64(b & 63) & np.uint64(1) != 0
+    return goal.clashes[a * goal.clash_words + (b >> 6)] >> u64(b & 63) & u64(1) != 0
 
 
 @inlined
@@ -125,8 +126,8 @@ def extend(
         shared = intersect(
             work.bitmaps, ours, work.bitmaps, entry * words, work.bitmaps, end * words, words
         )
-        work.items[np.uint64(end)] = work.path[np.uint64(known)] = work.items[entry]
-        work.branches[np.uint64(end)] = shared << 32 | end
+        work.items[u64(end)] = work.path[u64(known)] = work.items[entry]
+        work.branches[u64(end)] = shared << 32 | end
         end += (shared >= goal.min_count) & (shared < count)
         known += shared == count
     work.totals[COUNTED] += counted

@@ -9,7 +9,7 @@ from tidemine.data.source import Source
 from tidemine.patterns.counting import count_groups, holders
 from tidemine.patterns.rules.table import Family, RuleTable
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s
+from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, u32
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.kernels import kernel
 from tidemine.runtime.threads import over_spans
@@ -94,7 +94,7 @@ def _count_by_class(
 ) -> None:
     for row in range(first, last):
         for basket in baskets[offsets[row] : offsets[row + 1]]:
-            counts[row, np.uint32(classes[np.uint32(basket)])] += 1
+            counts[row, u32(classes[u32(basket)])] += 1
 
 
 @kernel

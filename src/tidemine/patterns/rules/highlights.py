@@ -101,14 +101,14 @@ def _choose(
         return wholes.codes[wholes.offsets[row] : wholes.offsets[row + 1]].tolist()
 
     ties: defaultdict[int, dict[int, float]] = defaultdict(dict)
-    for row in np.flatnonzero((wholes.lengths == 2) & (strengths >= _STRONG)):
+    for row in np.flatnonzero((wholes.lengths == 2) & (strengths >= _STRONG)).tolist():
         one, other = items_of(row)
         ties[one][other] = ties[other][one] = strengths[row]
 
     picks: list[int] = []
     groups: list[set[int]] = []
     lines: Counter[int] = Counter()
-    for row in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]:
+    for row in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)].tolist():
         items = items_of(row)
         if len(picks) == n:
             break

@@ -12,7 +12,7 @@ import numpy as np
 from tidemine.data.set_index import KeyTable, row_of
 from tidemine.patterns.rules.table import RuleTable
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Floats, Int32s, Int64s, Mask
+from tidemine.runtime.arrays import Floats, Int32s, Int64s, Mask, u64
 from tidemine.runtime.intrinsics import lowest_bit
 from tidemine.runtime.kernels import kernel
 from tidemine.runtime.threads import parallel
@@ -92,20 +92,20 @@ def _search(
 ) -> None:
     for rule in range(len(wholes)):
         items = codes[offsets[lefts[rule]] : offsets[lefts[rule] + 1]]
-        ours, right = np.uint64(index.keys[lefts[rule]]), np.uint64(index.keys[rights[rule]])
+        ours, right = u64(index.keys[lefts[rule]]), u64(index.keys[rights[rule]])
         k, a = counts[wholes[rule]], counts[lefts[rule]]
-        both, left, key = counts[rights[rule]], total, np.uint64(0)
+        both, left, key = counts[rights[rule]], total, u64(0)
         # First drop each item alone, which settles most rules; then walk a Gray code.
         for step in range(-len(items), 1 << len(items) if len(items) <= longest else 0):
             if both == left or k * left - both * a <= enough * a * left:
                 break
             if step < 0:
-                key = ours - np.uint64(index.words[items[step]])
+                key = ours - u64(index.words[items[step]])
             elif step == 0:
-                key = np.uint64(0)
+                key = u64(0)
             else:
                 bit = lowest_bit(step)
-                word = np.uint64(index.words[items[bit]])
+                word = u64(index.words[items[bit]])
                 key = key + word if (step ^ step >> 1) >> bit & 1 else key - word
             with_right, alone = row_of(index, key + right), row_of(index, key)
             known = key != ours and with_right >= 0 and alone >= 0

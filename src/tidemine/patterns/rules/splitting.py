@@ -13,7 +13,7 @@ import numpy as np
 from tidemine.data.set_index import KeyTable, row_of
 from tidemine.patterns.rules.table import Family, RuleTable
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Int32s, Int64s
+from tidemine.runtime.arrays import Array, Int32s, Int64s, u32, u64
 from tidemine.runtime.errors import TooManyResults
 from tidemine.runtime.intrinsics import fetch_add, peek
 from tidemine.runtime.kernels import inlined, kernel
@@ -31,7 +31,7 @@ class _Job(NamedTuple):
     offsets: Int64s
     codes: Int32s
     counts: Int64s
-    index: KeyTable
+    table: KeyTable
     targets: Int64s
     ceilings: Int64s
     """For each target, the highest count of an antecedent that is confident enough."""
@@ -60,10 +60,20 @@ def split(
         return RuleTable(family, none, none, none)
     tasks, longest = -(-len(targets) // _TASK), int(sets.lengths.max())
     job = _Job(
-        *(sets.offsets, sets.codes, family.counts, family.index.table, targets),
+        sets.offsets,
+        sets.codes,
+        family.counts,
+        family.index.table,
+        targets,
         _ceilings(family.counts.take(targets), min_confidence, family.total),
-        *(sides, min(max_consequent or longest, longest), limit),
-        *(np.zeros(tasks, np.int64), np.zeros(tasks), none, none, none),
+        sides,
+        min(max_consequent or longest, longest),
+        limit,
+        places=np.zeros(tasks, np.int64),
+        tests=np.zeros(tasks),
+        whole=none,
+        left=none,
+        right=none,
     )
 
     def run(job: _Job) -> None:
@@ -84,11 +94,13 @@ def split(
 
 
 def _ceilings(counts: Int64s, confidence: Fraction, total: int) -> Int64s:
-    """``floor(counts / confidence)`` exactly, though never above `total`."""
+    """``floor(counts / confidence)`` exactly, perhaps in place. `total` stands for no limit."""
     if not confidence:
         return np.full(len(counts), total, np.int64)
     if confidence.denominator * total < 2**63:
-        return counts * confidence.denominator // confidence.numerator
+        counts *= confidence.denominator
+        counts //= confidence.numerator
+        return counts
     distinct, back = np.unique(counts, return_inverse=True)
     return np.array([min(total, k // confidence) for k in distinct.tolist()], np.int64)[back]
 
@@ -117,16 +129,16 @@ def _split_one(
     job: _Job, target: int, row: int, writing: bool, scratch: Int64s
 ) -> tuple[int, float]:
     """Write or count a set's rules from `row`. Returns the next row, and the splits allowed."""
-    whole, ceiling, index = job.targets[target], job.ceilings[target], job.index
+    whole, ceiling, index = job.targets[target], job.ceilings[target], job.table
     items = job.codes[job.offsets[whole] : job.offsets[whole + 1]]
     movable, keys, choices = scratch[0], scratch[1], scratch[2]
-    key, size, free = np.uint64(0), 0, 0
+    key, size, free = u64(0), 0, 0
     for at in range(len(items) - 1, -1, -1):  # last first, so that antecedents come in order
         side, word = job.sides[items[at]], index.words[items[at]]
         if side == 0:
             return row, 0.0
         if side == RIGHT:
-            key, size = key + np.uint64(word), size + 1
+            key, size = key + u64(word), size + 1
         elif side != LEFT:
             movable[free] = word
             free += 1
@@ -135,25 +147,25 @@ def _split_one(
         return row, 0.0
     allowed = 0.0 if writing else _choices(free, most - size) - (size == 0)
 
-    option, all_items = 0, np.uint64(index.keys[whole])
+    option, all_items = 0, u64(index.keys[whole])
     while row <= job.limit:  # `key` is the consequent, of `size` items
         confident = True
         if size > 0:
             left = row_of(index, all_items - key)
-            confident = job.counts[np.uint32(left)] <= ceiling
+            confident = job.counts[u32(left)] <= ceiling
             if confident and writing:
-                at = np.uint64(row)
+                at = u64(row)
                 job.whole[at], job.left[at], job.right[at] = whole, left, row_of(index, key)
             row += confident
         if not confident or size == most:
             option = free
         while option == free and size > fixed:
             size -= 1
-            key, option = np.uint64(keys[np.uint64(size)]), choices[np.uint64(size)]
+            key, option = u64(keys[u64(size)]), choices[u64(size)]
         if option == free:
             break
-        keys[np.uint64(size)], choices[np.uint64(size)] = key, option + 1
-        key, size, option = key + np.uint64(movable[np.uint64(option)]), size + 1, option + 1
+        keys[u64(size)], choices[u64(size)] = key, option + 1
+        key, size, option = key + u64(movable[u64(option)]), size + 1, option + 1
     return row, allowed
 
 

@@ -13,7 +13,7 @@ from tidemine.data.source import Source
 from tidemine.patterns import engine
 from tidemine.patterns.counting import count_in
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Int32s, Int64s
+from tidemine.runtime.arrays import Array, Int32s, Int64s, u32, u64
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.kernels import kernel
 
@@ -80,7 +80,7 @@ class RuleTable:
     def __len__(self) -> int:
         return len(self.whole)
 
-    def take(self, rows: Array) -> "RuleTable":
+    def take(self, rows: Array | slice) -> "RuleTable":
         return replace(self, whole=self.whole[rows], left=self.left[rows], right=self.right[rows])
 
     def counts(self, rows: Int64s | None = None) -> Counts:
@@ -114,7 +114,7 @@ def _look_up(
     k: Int64s,
 ) -> None:
     for i in range(len(rows)):
-        row = np.uint64(rows[i])
-        a[i] = counts[np.uint32(left[row])]
-        c[i] = counts[np.uint32(right[row])]
-        k[i] = counts[np.uint32(whole[row])]
+        row = u64(rows[i])
+        a[i] = counts[u32(left[row])]
+        c[i] = counts[u32(right[row])]
+        k[i] = counts[u32(whole[row])]
