@@ -1,9 +1,9 @@
-"""The contracts between the verbs and the places where baskets live."""
+"""The contracts between the verbs and the places where baskets and answers live."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
 import pyarrow as pa
 
@@ -19,6 +19,9 @@ class Source(ABC):
 
     condition: str | None = None
     """The slice that `where` has selected, as SQL."""
+
+    loadable: bool = True
+    """False if the baskets may not, or will not fit to, be held in this process all at once."""
 
     @abstractmethod
     def where(self, condition: str) -> Self:
@@ -51,6 +54,9 @@ class Source(ABC):
     def pinned(self) -> "Source":
         """The source as it is now. A verb reads only this, so that it sees one version."""
         return self
+
+    def release(self) -> None:  # noqa: B027
+        """Let go of whatever `pinned` holds. A result may still ask the source again later."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,3 +92,11 @@ class MiningSource(Source):
     @abstractmethod
     def count(self, sets: Sets) -> Int64s:
         """The number of baskets that hold each set."""
+
+
+@runtime_checkable
+class Sink(Protocol):
+    """A place, other than a file, that results can be written to."""
+
+    def store(self, result: Any, table: str, replace: bool) -> None:
+        """Store every row, or nothing. An existing table is replaced only if `replace`."""

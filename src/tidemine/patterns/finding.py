@@ -86,7 +86,8 @@ def find_sets(source: Source, min_count: int, query: SetQuery, limit: int) -> Co
     """The wanted sets, coded in the order of their labels. Raises TooManyResults past `limit`."""
     check_choice("method", query.method, methods_of(source))
     plain = query.is_downward_closed and not (query.exclude or query.only or query.apart)
-    if query.method == "auto" and not (plain and isinstance(source, MiningSource)):
+    mines_itself = isinstance(source, MiningSource) and (plain or not source.loadable)
+    if query.method == "auto" and not mines_itself:
         baskets = source.coded()
         if query.kind == "all" or query.apart is None:
             found = _search(baskets, min_count, query, limit)

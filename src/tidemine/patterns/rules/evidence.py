@@ -24,6 +24,11 @@ def _source(family: Family, option: str) -> Source:
             f"`{option}` needs the baskets, which these results do not carry. "
             "Ask for it when mining rules from the data."
         )
+    if not family.source.loadable:
+        raise TidemineError(
+            f"`{option}` needs the baskets in memory, which this source rules out. "
+            "Leave it out, or load a slice of the data."
+        )
     return family.source
 
 

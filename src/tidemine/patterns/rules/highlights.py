@@ -73,7 +73,7 @@ def _shortest(table: RuleTable) -> Int64s:
 
 def _weigh(rules: RuleTable) -> tuple[dict[str, Array], str]:
     source = rules.family.source
-    if source is None:
+    if source is None or not source.loadable:
         return {}, "a lower bound on lift, as the baskets are not at hand"
     columns: dict[str, Array] = {"adjusted_lift": evidence.adjusted_lift(rules)}
     if not source.has_customers:
