@@ -8,7 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import tidemine as tm
+from tidemine.evolving.changes.result import Changes
 from tidemine.results.files import FORMATS
+from tidemine.results.provenance import Provenance
 
 NAMES = ["pepper, black", "oat cake", "pâté", "a|b", "=1+1", "007", "x + y", "2024-01-01"]
 BASKETS = [NAMES[:4], NAMES[:3], NAMES[2:], NAMES[4:], NAMES[::2], NAMES[1:2]]
@@ -41,6 +43,26 @@ def test_sequences_and_their_rules_come_back(path):
         back = tm.read(path)
         assert type(back) is type(result)
         assert list(back) == list(result)
+
+
+@pytest.mark.parametrize("causes", [[None, None], [None, "007"]])
+def test_changes_come_back(path, causes):
+    counts = {
+        "count_a": [0, 5],
+        "count_b": [9, 1],
+        "support_a": [0.0, 0.5],
+        "support_b": [0.9, 0.1],
+    }
+    judged = {
+        "ratio": [math.inf, 0.2],
+        "q_value": [1e-9, 0.01],
+        "explained_by": pa.array(causes, "string"),
+    }
+    table = pa.table({"items": [["tea"], ["007", "tea"]]} | counts | judged)
+    Changes.from_arrow(table, Provenance("auto", 20, 1)).write(path)
+    back = tm.read(path)
+    assert type(back) is Changes
+    assert back.to_arrow().equals(table)
 
 
 def test_parquet_keeps_types_and_provenance():

@@ -188,7 +188,9 @@ def _speller(name: str, kind: pa.DataType) -> Callable[[Any], str]:
     if pa.types.is_duration(kind):
         return _duration
     if pa.types.is_integer(kind):
-        return "{:,}".format if "count" in name or name.endswith("s") else str  # not ids or years
+        return (
+            "{:,}".format if "count" in name or name.endswith(("s", "_for")) else str
+        )  # not ids or years
     if not pa.types.is_floating(kind):
         return pattern_text
     if is_p_value(name):

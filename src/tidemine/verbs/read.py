@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +36,8 @@ class Kind:
     name: str
     columns: dict[str, pa.DataType]
     """The columns that tell this kind from the others, typed as for labels that are text."""
+    optional: dict[str, pa.DataType] = field(default_factory=dict)
+    """Columns that it may have, and whose type their text may not show."""
 
     def load(self) -> type[Result]:
         return getattr(importlib.import_module(f"tidemine.{self.module}"), self.name)
@@ -49,6 +51,13 @@ KINDS = {
         "patterns.sequences.rules",
         "SequenceRules",
         {"antecedent": _SEQUENCE, "consequent": _SEQUENCE} | _JUDGED,
+    ),
+    "changes": Kind(
+        "evolving.changes.result",
+        "Changes",
+        {"items": _SET, "count_a": _COUNT, "count_b": _COUNT}
+        | dict.fromkeys(["support_a", "support_b", "ratio", "q_value"], _SHARE),
+        {"explained_by": pa.string()},
     ),
     "table": Kind("results.plain", "PlainTable", {}),
 }
@@ -66,7 +75,8 @@ def read(path: str | os.PathLike[str], *, kind: str | None = None) -> Result:
     file, stored = File(path), format_of(path)
 
     def types(names: list[str], steps: bool) -> pa.Schema:
-        return pa.schema(KINDS[_kind_of(names, steps, kind, file)].columns)
+        likely = KINDS[_kind_of(names, steps, kind, file)]
+        return pa.schema(likely.columns | likely.optional)
 
     table = stored.read(file, types)
     label = parquet.label(table, file.name)
@@ -119,7 +129,7 @@ def _checked(table: pa.Table, kind: Kind, file: File) -> pa.Table:
     columns = dict(zip(table.column_names, table.columns, strict=True))
     for name, column in columns.items():
         if pa.types.is_null(column.type):
-            columns[name] = column.cast(kind.columns.get(name, _SHARE))
+            columns[name] = column.cast((kind.columns | kind.optional).get(name, _SHARE))
     for name, wanted in kind.columns.items():
         column = columns[name]
         try:

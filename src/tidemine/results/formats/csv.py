@@ -88,9 +88,9 @@ def read(file: File, types: Types) -> pa.Table:
         text = file.utf8("utf-8")
         data, steps = pa.py_buffer(text), text.find(_SEQUENCE.encode()) >= 0
         known = types(arrow_csv.open_csv(pa.BufferReader(data)).schema.names, steps)
-        lists = {field.name: field.type for field in known if is_list(field.type)}
+        texts = {field.name: field.type for field in known if not is_number(field.type)}
         options = arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(lists, pa.string()),
+            column_types=dict.fromkeys(texts, pa.string()),
             null_values=[""],
             strings_can_be_null=True,
         )
@@ -100,7 +100,7 @@ def read(file: File, types: Types) -> pa.Table:
         if not name and column.null_count == len(column):  # a spreadsheet's trailing comma
             continue
         if is_text(column.type):
-            kind = lists.get(name, pa.string())
+            kind = texts.get(name, pa.string())
             parse = functools.partial(_parse, kind=kind)
             column = pa.chunked_array(map(parse, column.chunks or [joined(column)]))
         columns[_unescape(name)] = column
