@@ -1,0 +1,254 @@
+"""A condition as a tree of tests, which can judge whole parts from their columns' ranges.
+
+Comparisons of a column with plain literals are understood here, and are also run here, since that
+takes a tenth of DuckDB's time. DuckDB runs everything else, and defines what a condition means.
+"""
+
+import datetime
+import functools
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tidemine.data import conditions
+from tidemine.data.columns import Column, truth
+from tidemine.data.conditions import Node
+from tidemine.data.readers.table import find_column
+from tidemine.runtime.arrays import Mask, to_arrow
+from tidemine.warehouse import values
+from tidemine.warehouse.parts import Part
+
+Fetch: TypeAlias = Callable[[str], Column]
+
+_ORDERS = {
+    "COMPARE_LESSTHAN": "less",
+    "COMPARE_LESSTHANOREQUALTO": "less_equal",
+    "COMPARE_GREATERTHANOREQUALTO": "greater_equal",
+    "COMPARE_GREATERTHAN": "greater",
+}
+_MIRRORED = dict(zip(_ORDERS.values(), reversed(_ORDERS.values()), strict=True))
+_NEGATED = {"less": "greater_equal", "less_equal": "greater"}
+_NEGATED |= {opposite: order for order, opposite in _NEGATED.items()}
+_MEMBERSHIPS = {
+    "COMPARE_EQUAL": True,
+    "COMPARE_IN": True,
+    "COMPARE_NOTEQUAL": False,
+    "COMPARE_NOT_IN": False,
+}
+_DATE, _CLOCK = r"\d{4}-\d\d-\d\d", r"([ T]\d\d:\d\d:\d\d)?"
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+class Ranges(NamedTuple):
+    """One column of several parts."""
+
+    low: pa.Array
+    high: pa.Array
+    complete: Mask
+    """No value is null."""
+    unknown: Mask
+    """There are values, and nothing is known of them."""
+    constant: Mask
+
+    @classmethod
+    def of(cls, parts: Sequence[Part], field: pa.Field) -> "Ranges":
+        ranges = [part.range_of(field.name) for part in parts]
+        low, high = (values.ticks_of([each[end] for each in ranges], field.type) for end in (0, 1))
+        constant = np.array([part.is_constant(field.name) for part in parts], bool)
+        complete = np.array([not each.nulls for each in ranges], bool)
+        return cls(low, high, complete, ~constant & truth(low.is_null()), constant)
+
+
+class Verdict(NamedTuple):
+    """The parts in which every row passes, and those in which any may."""
+
+    surely: Mask
+    possibly: Mask
+
+
+class _Test(ABC):
+    is_plain = True
+    """Whether `passes` works."""
+
+    @abstractmethod
+    def judge(self, ranges: Callable[[str], Ranges], parts: int) -> Verdict: ...
+
+    def passes(self, fetch: Fetch) -> Mask:
+        raise NotImplementedError
+
+
+@dataclass
+class _Order(_Test):
+    column: str
+    order: str
+    value: pa.Scalar
+
+    def _holds(self, ticks: Column) -> Mask:
+        return truth(pc.call_function(self.order, [ticks, self.value]))
+
+    def passes(self, fetch: Fetch) -> Mask:
+        return self._holds(fetch(self.column))
+
+    def judge(self, ranges: Callable[[str], Ranges], parts: int) -> Verdict:
+        known = ranges(self.column)
+        low, high = self._holds(known.low), self._holds(known.high)
+        return Verdict(low & high & known.complete, low | high | known.unknown)
+
+
+@dataclass
+class _Membership(_Test):
+    column: str
+    members: pa.Array
+    is_wanted: bool
+
+    def passes(self, fetch: Fetch) -> Mask:
+        return self._holds(fetch(self.column))
+
+    def _holds(self, ticks: Column) -> Mask:
+        if len(self.members) == 1:
+            return truth((pc.equal if self.is_wanted else pc.not_equal)(ticks, self.members[0]))
+        among = truth(pc.is_in(ticks, value_set=self.members))
+        return among if self.is_wanted else ~among & truth(ticks.is_valid())
+
+    def judge(self, ranges: Callable[[str], Ranges], parts: int) -> Verdict:
+        known, ends = ranges(self.column), pc.min_max(self.members)
+        single, passing = truth(pc.equal(known.low, known.high)), self._holds(known.low)
+        apart = truth(pc.or_(pc.less(known.high, ends[0]), pc.greater(known.low, ends[1])))
+        decided = single | apart
+        undecided = known.unknown | (~decided & truth(known.low.is_valid()))
+        return Verdict(decided & passing & known.complete, passing | undecided)
+
+
+@dataclass
+class _Junction(_Test):
+    join: np.ufunc
+    tests: list[_Test]
+
+    def __post_init__(self) -> None:
+        self.is_plain = all(test.is_plain for test in self.tests)
+
+    def passes(self, fetch: Fetch) -> Mask:
+        return functools.reduce(self.join, (test.passes(fetch) for test in self.tests))
+
+    def judge(self, ranges: Callable[[str], Ranges], parts: int) -> Verdict:
+        verdicts = zip(*(test.judge(ranges, parts) for test in self.tests), strict=True)
+        return Verdict(*(functools.reduce(self.join, masks) for masks in verdicts))
+
+
+@dataclass
+class _Opaque(_Test):
+    """Whatever only DuckDB understands. It can judge the parts in which its columns are constant."""
+
+    sql: str
+    fields: list[pa.Field]
+    is_plain = False
+
+    def judge(self, ranges: Callable[[str], Ranges], parts: int) -> Verdict:
+        decided, passing = np.ones(parts, bool), np.zeros(parts, bool)
+        for field in self.fields:
+            decided &= values.is_ordered(field.type) and ranges(field.name).constant
+        if rows := int(decided.sum()):
+            columns = {
+                field.name: values.from_ticks(ranges(field.name).low, field.type).filter(
+                    to_arrow(decided)
+                )
+                for field in self.fields
+            }
+            passing[decided] = conditions.mask(self.sql, list(columns), columns.__getitem__, rows)
+        return Verdict(passing, passing | ~decided)
+
+
+class Filter:
+    """A condition, checked against the types of the columns."""
+
+    def __init__(self, condition: str, fields: Mapping[str, pa.Field]) -> None:
+        self.condition, self._fields, self._names = condition, fields, list(fields)
+        self.schema = pa.schema(map(fields.get, conditions.mentioned(condition, self._names)))
+        """The columns that it reads."""
+        self._test = self._compile(conditions._parse(condition), False)
+        if not self._test.is_plain:  # refuse it now, even if no row will ever reach it
+            self.passes(lambda name: pa.nulls(0, fields[name].type), 0)
+
+    def judge(self, ranges: Callable[[str], Ranges], parts: int) -> Verdict:
+        return self._test.judge(ranges, parts)
+
+    def passes(self, fetch: Fetch, rows: int) -> Mask:
+        """Which of some rows, or baskets, pass."""
+        if self._test.is_plain:
+            return self._test.passes(functools.cache(lambda name: values.to_ticks(fetch(name))))
+        return conditions.mask(self.condition, self._names, fetch, rows)
+
+    def _compile(self, node: Node, negated: bool) -> _Test:
+        """Negations are pushed down to the comparisons, where a null then simply fails."""
+        if node["type"] == "OPERATOR_NOT":
+            return self._compile(node["children"][0], not negated)
+        if node["class"] == "CONJUNCTION":
+            join = np.logical_and if (node["type"] == "CONJUNCTION_AND") != negated else np.logical_or
+            tests = [self._compile(child, negated) for child in node["children"]]
+            opaque = [test for test in tests if isinstance(test, _Opaque)]
+            if len(opaque) < len(tests) or any(test.fields != opaque[0].fields for test in opaque):
+                return _Junction(join, tests)
+        elif test := self._comparison(node, negated):
+            return test
+        sql = conditions._sql(node)
+        fields = [self._fields[name] for name in conditions._columns_of(node, self._names)]
+        return _Opaque(f"NOT ({sql})" if negated else sql, fields)
+
+    def _comparison(self, node: Node, negated: bool) -> _Test | None:
+        kind = node["type"]
+        if kind != "COMPARE_BETWEEN" and kind not in _ORDERS and kind not in _MEMBERSHIPS:
+            return None
+        sides = ("left", "right", "input", "lower", "upper")
+        operands = node.get("children") or [node[side] for side in sides if side in node]
+        mirrored = "left" in node and node["left"]["class"] != "COLUMN_REF"
+        subject, *others = operands[::-1] if mirrored else operands
+        if len(subject.get("column_names", ())) != 1:
+            return None
+        field = self._fields[find_column(subject["column_names"][0], self._names) or ""]
+        literals = [_literal(other, field.type, kind in _MEMBERSHIPS) for other in others]
+        if None in literals:
+            return None
+        ticks = values.ticks_of(literals, field.type)
+        if kind in _MEMBERSHIPS:
+            return _Membership(field.name, ticks, _MEMBERSHIPS[kind] != negated)
+        orders = [_ORDERS[kind]] if kind in _ORDERS else ["greater_equal", "less_equal"]
+        orders = [_MIRRORED[order] if mirrored else order for order in orders]
+        tests: list[_Test] = [
+            _Order(field.name, _NEGATED[order] if negated else order, value)
+            for order, value in zip(orders, ticks, strict=True)
+        ]
+        return _Junction(np.logical_or if negated else np.logical_and, tests)
+
+
+def _literal(node: Node, kind: pa.DataType, is_member: bool) -> Any:
+    """A literal as the ticks of a column's type, or None unless its meaning is beyond doubt."""
+    cast = node["type_expr"].get("type_name", "").upper() if "type_expr" in node else None
+    literal = (node["child"] if cast else node).get("literal") or {}
+    spelt, text = literal.get("kind"), literal.get("text", "")
+    if spelt not in ("STRING", "INTEGER") or not values.is_ordered(kind):
+        return None
+    if kind == pa.string():
+        # Against a date, DuckDB must first check that the column does not hold dates as text.
+        is_text = spelt == "STRING" and not re.match(r"\s*\d{4}[-/]", text)
+        return text if not cast and (is_text or (is_member and spelt == "INTEGER")) else None
+    if pa.types.is_integer(kind):
+        return int(text) if not cast and re.fullmatch(r"-?[0-9]{1,18}", text) else None
+    has_clock = pa.types.is_timestamp(kind) and cast != "DATE"
+    if cast not in (None, "DATE", "TIMESTAMP") or getattr(kind, "tz", None) not in (None, "UTC"):
+        return None
+    if not re.fullmatch(_DATE + _CLOCK * has_clock, text):
+        return None
+    try:
+        since = datetime.datetime.fromisoformat(text) - datetime.datetime(1970, 1, 1)
+    except ValueError:
+        return None
+    if kind == pa.date32():
+        return since.days
+    ticks = int(since.total_seconds()) * _PER_SECOND[kind.unit]
+    return ticks if abs(ticks) < 2**63 else None

@@ -1,0 +1,111 @@
+"""Finding out whether any basket is stored already, without reading the warehouse.
+
+Each key has a 64-bit fingerprint. That of a whole number, or of text that spells one, is the
+number, so ids that rise with time rule out old parts by their range alone.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from tidemine.data.columns import Column, filled, joined
+from tidemine.data.labels import as_text, text_array
+from tidemine.runtime import arrays
+from tidemine.runtime.arrays import Array, Int64s, Mask, to_arrow
+from tidemine.runtime.kernels import kernel
+from tidemine.runtime.threads import parallel
+from tidemine.warehouse import values
+from tidemine.warehouse.parts import Part
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def fingerprints(keys: pa.Table) -> Int64s:
+    prints = _of_column(keys.column(0))
+    for column in keys.columns[1:]:
+        mixed = prints.view(np.uint64) * _MIX
+        prints = ((mixed ^ mixed >> 29) * _MIX).view(np.int64) + _of_column(column)
+    return prints
+
+
+def _of_column(column: Column) -> Int64s:
+    if values.is_ticked(column.type):
+        return filled(values.to_ticks(column), 0, np.int64)
+    text = as_text(joined(column)).fill_null(text_array(["0"])[0]).cast(pa.large_string())
+    _, ends, letters = text.buffers()
+    offsets = np.frombuffer(ends, np.int64)[text.offset : text.offset + len(text) + 1]
+    prints = np.empty(len(text), np.int64)
+    letters = arrays.for_kernel(np.frombuffer(letters or b"", np.uint8), np.uint8)
+    _hash(arrays.for_kernel(offsets, np.int64), letters, prints)
+    return prints
+
+
+@kernel
+def _hash(offsets: Int64s, letters: Array, prints: Int64s) -> None:
+    for row in range(len(prints)):
+        state, number, is_number = np.uint64(1), 0, True
+        for letter in letters[offsets[row] : offsets[row + 1]]:
+            state = (state ^ np.uint64(letter)) * _MIX
+            state ^= state >> np.uint64(32)
+            is_number &= 48 <= letter <= 57 and number < 10**17
+            number = number * 10 + (np.int64(letter) - 48) if is_number else 0
+        prints[row] = number if is_number else np.int64(state)
+
+
+def first_stored(keys: pa.Table, parts: Sequence[Part]) -> tuple[int, Part, int] | None:
+    """The first of these keys that is stored, its part, and about how many others are."""
+    prints = fingerprints(keys)
+    order = np.argsort(prints, kind="stable")
+    ranked = prints[order]
+    ends = np.array([part.record["keys"] for part in parts], np.int64).reshape(-1, 2)
+    within = np.searchsorted(ranked, ends[:, 0]) < np.searchsorted(ranked, ends[:, 1], "right")
+    if not (near := [parts[at] for at in np.flatnonzero(within)]):
+        return None
+    bits = (64 * len(prints)).bit_length()
+    sieve = np.zeros(1 << bits >> 3, np.uint8)
+    _mark(prints, 64 - bits, sieve)
+
+    def clashes(part: Part) -> Int64s:
+        stored, low = part.files["baskets"].arrays()["keys"], part.record["keys"][0]
+        stored = stored.astype(np.uint64, copy=False).view(np.int64)
+        suspects = arrays.empty(len(stored), np.int64)
+        suspects = suspects[: _sift(stored, low, 64 - bits, sieve, suspects)]
+        found = ranked.take(np.searchsorted(ranked, suspects), mode="clip") == suspects
+        rows = np.flatnonzero(np.isin(prints, suspects[found])) if found.any() else suspects[:0]
+        return rows[_among(keys.take(to_arrow(rows)), part)] if len(rows) else rows
+
+    found = [pair for pair in zip(parallel(clashes, near), near, strict=True) if len(pair[0])]
+    if not found:
+        return None
+    rows, part = min(found, key=lambda pair: pair[0][0])
+    return int(rows[0]), part, sum(len(rows) for rows, _ in found)
+
+
+def _among(keys: pa.Table, part: Part) -> Mask:
+    """Which keys a part really holds: fingerprints can be equal by chance."""
+    stored = part.read(keys.schema)
+    codes, size = np.zeros(len(keys) + len(stored), np.int64), len(keys)
+    for ours, theirs in zip(keys.columns, stored.columns, strict=True):
+        coded = joined(pa.chunked_array(ours.chunks + theirs.chunks)).dictionary_encode("encode")
+        pairs = codes * len(coded.dictionary) + arrays.to_numpy(coded.indices, np.int64)
+        codes = arrays.to_numpy(to_arrow(pairs).dictionary_encode().indices, np.int64)
+    return np.isin(codes[:size], codes[size:])
+
+
+@kernel
+def _mark(prints: Int64s, shift: int, sieve: Array) -> None:
+    for value in prints:
+        bit = np.uint64(value) * _MIX >> np.uint64(shift)
+        sieve[bit >> np.uint64(3)] |= np.uint8(1 << (np.int64(bit) & 7))
+
+
+@kernel
+def _sift(stored: Int64s, low: int, shift: int, sieve: Array, out: Int64s) -> int:
+    size = 0
+    for above in stored:
+        value = np.uint64(above) + np.uint64(low)
+        bit = value * _MIX >> np.uint64(shift)
+        out[size] = np.int64(value)
+        size += sieve[bit >> np.uint64(3)] >> (np.int64(bit) & 7) & 1
+    return size

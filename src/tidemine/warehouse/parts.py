@@ -1,0 +1,174 @@
+"""Parts: the rows that one append gave to one block, and the baskets that they make."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tidemine.data.columns import Column
+from tidemine.data.sets import Sets
+from tidemine.runtime import arrays
+from tidemine.runtime.arrays import Array, Int32s, Int64s, to_arrow
+from tidemine.runtime.kernels import kernel
+from tidemine.runtime.threads import GRAIN, parallel
+from tidemine.warehouse import values
+from tidemine.warehouse.entries import Entry
+from tidemine.warehouse.files import StoredFile
+from tidemine.warehouse.settings import APPEND, BLOCK
+
+
+class Range(NamedTuple):
+    """What the catalog knows of a part's column. The ends are ticks, or None if unknown."""
+
+    low: Any
+    high: Any
+    nulls: int
+
+
+class Part(Entry):
+    """One Parquet file of rows, with the files derived from it."""
+
+    def __init__(
+        self, kind: str, name: str, record: Mapping[str, Any], files: Mapping[str, StoredFile]
+    ) -> None:
+        super().__init__(kind, name, record, files)
+        self.append: str = record["append"]
+        self.block: str = record["block"]
+        self.period: int | None = record["period"]
+        self.rows: int = record["rows"]
+        self.baskets: int = record.get("baskets", 0)
+        self.size: int = record.get("size", 0)
+        """The items in all its baskets."""
+        self.is_tidy: bool = not record.get("emptied")
+        """Whether every row is in a basket: returns have emptied none."""
+        self.ledger: str | None = record.get("ledger")
+        """The list of sets that its counts follow, if it has any."""
+        self.floor: int = record.get("floor", 0)
+        """A set without a stored count is in fewer baskets than this."""
+        self.ranges = {name: Range(*ends) for name, ends in record["columns"].items()}
+        self.ranges[BLOCK] = Range(self.block, self.block, 0)
+        self.ranges[APPEND] = Range(self.append, self.append, 0)
+
+    def range_of(self, column: str) -> Range:
+        return self.ranges.get(column) or Range(None, None, self.rows)
+
+    def is_constant(self, column: str) -> bool:
+        low, high, nulls = self.range_of(column)
+        return nulls == self.rows or (not nulls and low is not None and low == high)
+
+    def knows(self, column: str) -> bool:
+        """Whether each basket has one value of a column, to be had without reading the rows."""
+        return column in self.record.get("by_basket", ()) or self.is_constant(column)
+
+    def by_basket(self, field: pa.Field) -> pa.Array:
+        """The value in each basket of a column that it `knows`."""
+        if self.is_constant(field.name):
+            return self._constant(field, self.baskets)
+        stored = self.files["baskets"].arrays()
+        numbers, labels = stored[f"column:{field.name}"], stored.get(f"labels:{field.name}")
+        if labels is not None:
+            return labels.take(to_arrow(numbers))
+        ticks = np.add(numbers, self.ranges[field.name].low, dtype=np.int64, casting="unsafe")
+        return values.from_ticks(to_arrow(ticks), field.type)
+
+    def read(self, schema: pa.Schema) -> pa.Table:
+        """Some columns of every row."""
+        names = self._stored(schema)
+        stored = self._parquet().read(names, use_threads=self.rows > 1 << 20) if names else None
+        return self._completed(stored, schema, self.rows)
+
+    def stream(self, schema: pa.Schema, size: int) -> Iterator[pa.Table]:
+        """Like `read`, at most `size` rows at a time."""
+        if names := self._stored(schema):
+            for batch in self._parquet().iter_batches(size, columns=names):
+                yield self._completed(batch, schema, len(batch))
+        else:
+            for first in range(0, self.rows, size):
+                yield self._completed(None, schema, min(size, self.rows - first))
+
+    def _stored(self, schema: pa.Schema) -> list[str]:
+        return [name for name in schema.names if not self.is_constant(name)]
+
+    def _parquet(self) -> Any:
+        import pyarrow.parquet as pq
+
+        return pq.ParquetFile(pa.BufferReader(self.files["rows"].read()), pre_buffer=False)
+
+    def _completed(self, stored: Any, schema: pa.Schema, rows: int) -> pa.Table:
+        def column(field: pa.Field) -> Column:
+            if self.is_constant(field.name):
+                return self._constant(field, rows)
+            read = stored.column(field.name)
+            return read if read.type == field.type else read.cast(field.type)
+
+        return pa.Table.from_arrays([column(field) for field in schema], schema=schema)
+
+    def _constant(self, field: pa.Field, rows: int) -> pa.Array:
+        if (value := self.range_of(field.name).low) is None:
+            return pa.nulls(rows, field.type)
+        ticks = values.ticks_of([value], field.type)
+        return pa.repeat(values.from_ticks(ticks, field.type)[0], rows)
+
+
+class Pick(NamedTuple):
+    """Some of a part's baskets, by position; all of them if `baskets` is None."""
+
+    part: Part
+    baskets: Int64s | None = None
+
+    def __len__(self) -> int:
+        return self.part.baskets if self.baskets is None else len(self.baskets)
+
+    @property
+    def size(self) -> int:
+        """About how many items they hold."""
+        return self.part.size * len(self) // max(1, self.part.baskets)
+
+
+def gather(picks: Sequence[Pick], labels: pa.Array) -> Sets:
+    """The picked baskets, from the derived files. `labels` is the warehouse's list of items."""
+    tasks = range(len(picks))
+    each = parallel if sum(pick.size for pick in picks) > 8 * GRAIN else _in_turn
+    stored = each(lambda i: picks[i].part.files["baskets"].arrays(), tasks)
+    firsts = arrays.offsets_of(np.array([len(pick) for pick in picks], np.int64)).tolist()
+    offsets = arrays.empty(firsts[-1] + 1, np.int64)
+    offsets[0] = 0
+    sizes = [
+        pick.part.size if pick.baskets is None else _size(pick.baskets, held["offsets"])
+        for pick, held in zip(picks, stored, strict=True)
+    ]
+    starts = arrays.offsets_of(np.array(sizes, np.int64)).tolist()
+    codes = arrays.empty(starts[-1], np.int32)
+
+    def copy(i: int) -> None:
+        rows, ends = picks[i].baskets, offsets[firsts[i] + 1 : firsts[i + 1] + 1]
+        if rows is None:
+            np.add(stored[i]["offsets"][1:], starts[i], out=ends, dtype=np.int64)
+            codes[starts[i] : starts[i + 1]] = stored[i]["codes"]
+        else:
+            _copy(rows, stored[i]["offsets"], stored[i]["codes"], starts[i], ends, codes)
+
+    each(copy, tasks)
+    return Sets(offsets, codes, labels)
+
+
+def _in_turn(function: Any, tasks: range) -> list[Any]:
+    return [function(task) for task in tasks]
+
+
+@kernel
+def _size(rows: Int64s, offsets: Array) -> int:
+    size = 0
+    for row in rows:
+        size += np.int64(offsets[row + 1]) - np.int64(offsets[row])
+    return size
+
+
+@kernel
+def _copy(rows: Int64s, offsets: Array, codes: Array, at: int, ends: Int64s, out: Int32s) -> None:
+    for i in range(len(rows)):
+        for code in codes[offsets[rows[i]] : offsets[rows[i] + 1]]:
+            out[np.uint64(at)] = code
+            at += 1
+        ends[i] = at

@@ -1,0 +1,158 @@
+"""The warehouse itself: creating it, opening it, and every way to change it."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+
+from tidemine.data.readers.options import Reading
+from tidemine.data.rows import Roles
+from tidemine.data.thresholds import Share
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.messages import counted, log, printable
+from tidemine.warehouse import catalog, changes, intake
+from tidemine.warehouse.catalog import Catalog, Draft
+from tidemine.warehouse.changes import Receipt
+from tidemine.warehouse.listing import list_appends
+from tidemine.warehouse.settings import Settings, names_of
+from tidemine.warehouse.slices import Slice
+
+KEEPERS: list[Callable[[Draft], None]] = []
+"""What keeps derived state in step with the rows. Each is called with every draft in which parts
+have come or gone, and may compare ``draft.base`` with ``draft.version``, write files, and put
+entries of a kind of its own. All of it is committed together with the rows, or not at all."""
+
+
+class Warehouse(Slice):
+    """A folder of rows, with what has been learned from them. It is a source for every verb.
+
+    ``Warehouse(path)`` opens one, and `create` makes one. A writer waits up to `wait` seconds
+    for another to finish.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, wait: float = 60) -> None:
+        folder = _folder(path)
+        if not (folder / catalog.NAME).is_file():
+            problem = "is not a warehouse" if folder.exists() else "does not exist"
+            raise TidemineError(
+                f"{printable(os.fspath(path))} {problem}. Make one with Warehouse.create, or "
+                "tidemine init."
+            )
+        if not isinstance(wait, int | float) or not wait >= 0:
+            raise TidemineError(f"`wait` is a number of seconds, 0 or more; got {wait!r}.")
+        super().__init__(Catalog(folder))
+        self.wait = wait
+        self._catalog.head()
+        self._catalog.sweep()
+
+    @classmethod
+    def create(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        basket: str | Sequence[str] | None = None,
+        item: str | None = None,
+        customer: str | None = None,
+        time: str | None = None,
+        quantity: str | None = None,
+        every: str | None = None,
+        split_by: str | Sequence[str] | None = None,
+        stored_support: Share = 0.001,
+        separator: str | None = None,
+        ignore_case: bool = False,
+    ) -> Self:
+        """Make an empty warehouse in a new folder. Without `item` it holds plain records.
+
+        The columns, `separator` and `ignore_case` are as for ``transactions``.
+
+        Args:
+            every: "day", "week" or "month": cut appends into blocks by each basket's earliest
+                `time`. Without it, each append is a block.
+            split_by: Columns to cut blocks by as well, such as the region.
+            stored_support: Sets this common in a block have their counts stored. Questions at
+                twice this support or more gain most; any other is answered too.
+        """
+        roles = Roles(names_of(basket), item, customer, time, quantity)
+        cuts = every, names_of(split_by)
+        settings = Settings.parse(roles, *cuts, stored_support, separator, ignore_case)
+        catalog.create(_folder(path), settings)
+        return cls(path)
+
+    def __repr__(self) -> str:
+        version = self._version
+        noun = "rows" if version.settings.roles.item is None else "baskets"
+        size = counted(sum(getattr(part, noun) for part in version.parts), noun[:-1])
+        blocks = counted(len({part.block for part in version.parts}), "block")
+        return printable(f"<Warehouse {self.path.name}: {size} in {blocks}>")
+
+    @property
+    def settings(self) -> Settings:
+        """What it was created with."""
+        return self._version.settings
+
+    def appends(self) -> pa.Table:
+        """A row for each append: its name, its size, its file and when it was made."""
+        return list_appends(self._version)
+
+    def append(
+        self,
+        data: Any,
+        name: str | None = None,
+        *,
+        context: Mapping[str, Any] | None = None,
+        layout: str | None = None,
+        **reading: Any,
+    ) -> Receipt:
+        """Store a file or a frame, whole or not at all. Data that is stored changes nothing.
+
+        Args:
+            name: What `drop` and `replace` call this append. By default, its number.
+            context: Columns that the data lacks, each with one value: ``{"region": "west"}``.
+            layout: As for ``transactions``, in a warehouse that has `item` and no `basket`.
+            reading: `encoding`, `day_first`, `decimal` and `sheet`, as for ``transactions``.
+        """
+        name = None if name is None else changes.checked_name(name, "an append")
+        incoming = intake.read(data, self.settings, context, layout, Reading(**reading))
+        return self._change(lambda draft: changes.append(draft, incoming, name), incoming.notes)
+
+    def replace(
+        self,
+        name: str,
+        data: Any,
+        *,
+        context: Mapping[str, Any] | None = None,
+        layout: str | None = None,
+        **reading: Any,
+    ) -> Receipt:
+        """Exchange the rows of an append for others, in one step. The options are `append`'s."""
+        changes.entry_named(self._version, "append", name)
+        incoming = intake.read(data, self.settings, context, layout, Reading(**reading))
+        return self._change(lambda draft: changes.replace(draft, incoming, name), incoming.notes)
+
+    def drop(self, name: str) -> Receipt:
+        """Remove the rows of one append."""
+        return self._change(lambda draft: changes.drop(draft, name))
+
+    def delete(self, condition: str) -> Receipt:
+        """Remove the rows that pass an SQL expression from every file and model."""
+        return self._change(lambda draft: changes.delete(draft, condition))
+
+    def _change(self, change: Callable[[Draft], Receipt], told: Sequence[str] = ()) -> Receipt:
+        with self._catalog.writing(self.wait) as draft:
+            receipt = change(draft)
+            for keep in KEEPERS if receipt else ():
+                keep(draft)
+        self._latest = None  # it would keep removed files mapped
+        (log.info if receipt else log.warning)("%s", receipt.summary)
+        for note in receipt.notes:
+            if note not in told:
+                log.warning("%s", note)
+        return receipt
+
+
+def _folder(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
+        raise TidemineError(f"A warehouse is a folder: give its path; got {path!r:.60}.")
+    return Path(path).expanduser().resolve()
