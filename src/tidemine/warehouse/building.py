@@ -111,7 +111,9 @@ class Builder:
         for name, (low, high, nulls) in ranges.items():
             is_constant = low is not None and low == high and not nulls
             is_own = name == roles.item or (name,) == roles.basket
-            if not (is_constant or is_own) and (found := _by_basket(coded, rows[name], firsts, low)):
+            if not (is_constant or is_own) and (
+                found := _by_basket(coded, rows[name], firsts, low)
+            ):
                 record["by_basket"].append(name)
                 packing |= {f"{role}:{name}": array for role, array in found.items()}
         return baskets, record, packing

@@ -135,7 +135,9 @@ def delete(draft: Draft, condition: str) -> Receipt:
     return Receipt(summary, None, rows, max(baskets, 0), blocks)
 
 
-def _add(draft: Draft, incoming: Incoming, name: str, number: int, digest: str, verb: str) -> Receipt:
+def _add(
+    draft: Draft, incoming: Incoming, name: str, number: int, digest: str, verb: str
+) -> Receipt:
     before = draft.version
     stored = before.schema if before.parts else pa.schema([])
     rows, schema = joining.join(incoming, stored, before.settings)
@@ -214,7 +216,9 @@ def _prune(draft: Draft) -> None:
         draft.clear("items")
         return
     used = set(version.settings.required).union(*(part.ranges for part in version.parts))
-    if len(fields := [field for field in version.schema if field.name in used]) < len(version.schema):
+    if len(fields := [field for field in version.schema if field.name in used]) < len(
+        version.schema
+    ):
         draft.put("schema", MAIN, schema_record(pa.schema(fields)))
     if version.of_kind("items"):
         with contextlib.suppress(Damaged):  # check will rebuild the file, and the items with it

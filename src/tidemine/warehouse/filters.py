@@ -189,7 +189,9 @@ class Filter:
         if node["type"] == "OPERATOR_NOT":
             return self._compile(node["children"][0], not negated)
         if node["class"] == "CONJUNCTION":
-            join = np.logical_and if (node["type"] == "CONJUNCTION_AND") != negated else np.logical_or
+            join = (
+                np.logical_and if (node["type"] == "CONJUNCTION_AND") != negated else np.logical_or
+            )
             tests = [self._compile(child, negated) for child in node["children"]]
             opaque = [test for test in tests if isinstance(test, _Opaque)]
             if len(opaque) < len(tests) or any(test.fields != opaque[0].fields for test in opaque):

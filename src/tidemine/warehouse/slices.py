@@ -66,9 +66,7 @@ class Slice(MiningSource):
             conditions.mentioned(condition, list(version.fields))
         narrowed = conditions.both(self.condition, condition)
         if self._is_pinned:
-            selection = Selection(version, narrowed)
-            selection.parts = [part for part in selection.parts if part.hold()]
-            return Slice(self._catalog, narrowed, selection)
+            return Slice(self._catalog, narrowed, Selection(version, narrowed))
         following = Slice(self._catalog, narrowed)
         if version.parts:
             following._latest = Selection(version, narrowed)
