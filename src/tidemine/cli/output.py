@@ -3,7 +3,7 @@
 import glob
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from tidemine.cli.command import Option, Options
 from tidemine.results import files
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from tidemine.results.result import Result
-
-R = TypeVar("R", bound="Result")
 
 SCREEN = 20
 """The rows of a table, unless the user asks for some other number."""
@@ -71,10 +69,10 @@ class OutputOptions(Options):
 
     def emit(
         self,
-        answer: "R | pa.Table",
+        answer: "Result | pa.Table",
         *,
         rows: int | None = None,
-        best: Callable[[R, int], "Result"] | None = None,
+        best: Callable[[Any, int], "Result"] | None = None,
     ) -> None:
         """Emit a result or an Arrow table.
 
@@ -84,7 +82,7 @@ class OutputOptions(Options):
         from tidemine.results.plain import PlainTable
         from tidemine.results.result import Result
 
-        result: Any = answer if isinstance(answer, Result) else PlainTable.from_arrow(answer)
+        result = answer if isinstance(answer, Result) else PlainTable.from_arrow(answer)
         if self.having is not None:
             result = result.where(self.having)
         if self.sort:
@@ -103,7 +101,9 @@ class OutputOptions(Options):
             sys.stdout.flush()
             files.format_named(self.format or "csv").write(result, sys.stdout.buffer)
 
-    def _show(self, result: R, rows: int, best: Callable[[R, int], "Result"] | None) -> None:
+    def _show(
+        self, result: "Result", rows: int, best: Callable[[Any, int], "Result"] | None
+    ) -> None:
         picked = best(result, rows) if best and len(result) > rows else None
         show(result, picked or result.head(rows))
         if picked:
