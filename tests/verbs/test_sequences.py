@@ -244,7 +244,7 @@ def test_without_a_threshold_the_answer_is_readable():
 
 def test_an_explosion_is_refused_with_a_threshold_that_fits():
     lists = [list(range(40))] * 2 + [[0, 1]]
-    with pytest.raises(tm.TooManyResults, match="`min_count=3` gives 3.*`max_length`") as refusal:
+    with pytest.raises(tm.TooManyResults, match=r"`min_count=3` gives 3.*`max_length`") as refusal:
         tm.sequences(lists, min_count=2)
     assert refusal.value.min_count == 3
     assert len(tm.sequences(lists, min_count=2, max_length=2)) == 820
@@ -306,3 +306,20 @@ def test_bad_questions_are_refused(rows, options, message):
 def test_bad_sources_are_refused(make, message):
     with pytest.raises(tm.TidemineError, match=message):
         tm.sequences(make(), min_count=1, max_gap="1d")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl"])
+@pytest.mark.parametrize("dated", [False, True])
+def test_results_come_back_from_files(folder, suffix, dated):
+    rows = [
+        (who, START + dt.timedelta(hours=7 * day) if dated else day, f"{item} > é, +")
+        for who, day, item in oracle.random_rows(4)
+    ]
+    found = tm.sequences(load(rows), min_count=2)
+    for result in (found, found.rules(), found.head(0)):
+        result.write(f"out.{suffix}")
+        back = tm.read(f"out.{suffix}", kind=None if len(result) else "sequences")
+        assert type(back) is type(result)
+        assert list(back) == list(result)
+    found.write(f"out.{suffix}")
+    assert tm.read(f"out.{suffix}").rules()["lift"] == found.rules()["lift"]
