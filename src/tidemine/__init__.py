@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tidemine.evolving import SequenceModel as SequenceModel
     from tidemine.evolving import Window as Window
     from tidemine.evolving.changes import Changes as Changes
+    from tidemine.language import query as query
     from tidemine.patterns.itemsets import Itemsets as Itemsets
     from tidemine.patterns.rules import Rules as Rules
     from tidemine.patterns.sequences import SequenceRules as SequenceRules
@@ -50,6 +51,7 @@ _HOMES = {
     "evaluate": "verbs.evaluate",
     "itemsets": "verbs.itemsets",
     "load": "data.model",
+    "query": "language",
     "read": "verbs.read",
     "rules": "verbs.rules",
     "sequences": "verbs.sequences",

@@ -48,6 +48,12 @@ class Source(ABC):
         return self.coded().labels
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        """The files or folders that hold the data, which no result may be written over."""
+        path = getattr(self, "path", None)
+        return () if path is None else (str(path),)
+
+    @property
     def has_customers(self) -> bool:
         return self.load().roles.customer is not None
 

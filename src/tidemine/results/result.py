@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
+from tidemine.data.source import Sink
 from tidemine.data.thresholds import whole
 from tidemine.results.columns import Column, chunked
 from tidemine.results.provenance import Provenance
@@ -135,11 +136,23 @@ class Result(ABC):
 
         return to_polars(self.to_arrow())
 
-    def write(self, target: str | os.PathLike[str]) -> None:
-        """Write every row to a .csv, .parquet or .jsonl file, which ``read`` brings back."""
+    def write(
+        self, target: str | os.PathLike[str] | Sink, table: str | None = None, replace: bool = False
+    ) -> None:
+        """Write every row to a .csv, .parquet or .jsonl file, which ``read`` brings back.
+
+        With a database as the target, store them as `table`, over an old one only if `replace`.
+        """
         from tidemine.results.files import write
 
-        write(self, target)
+        if isinstance(target, Sink):
+            if table is None:
+                raise TidemineError("Name the `table` to write to.")
+            target.store(self, table, replace)
+        elif table is not None or replace:
+            raise TidemineError("`table` and `replace` apply to a database, not to a file.")
+        else:
+            write(self, target)
 
     def __repr__(self) -> str:
         from tidemine.results.views import as_text
