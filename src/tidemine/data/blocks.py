@@ -23,7 +23,7 @@ from tidemine.data.sets import Sets
 from tidemine.data.source import Source
 from tidemine.data.transactions import Transactions
 from tidemine.runtime.errors import TidemineError
-from tidemine.runtime.messages import counted
+from tidemine.runtime.messages import counted, log
 
 Reads: TypeAlias = Literal["baskets", "transactions", "table"]
 """The method of `Block` through which a model reads it."""
@@ -245,18 +245,36 @@ def as_block(data: Any, reads: Reads) -> Block:
     return MemoryBlock(open_table(data, (), Reading(), True))
 
 
-def without(held: Sequence[Block], removed: Iterable[Block]) -> list[Block]:
-    """`held` less the `removed` blocks, which must be among them."""
-    left = list(held)
+def positions(held: Sequence[Block], removed: Iterable[Block]) -> list[int]:
+    """Where in `held` each of the `removed` blocks is. One that is not there is refused."""
+    left, found = dict(enumerate(held)), []
     for block in removed:
-        found = next((at for at, each in enumerate(left) if block.matches(each)), None)
-        if found is None:
+        at = next((at for at, each in left.items() if block.matches(each)), None)
+        if at is None:
             raise TidemineError(
                 "This block is not in the model: it was never added, or has been removed. Pass a "
                 "whole block as it was added. To change part of one, use replace(old, new)."
             )
-        del left[found]
-    return left
+        found.append(at)
+        del left[at]
+    return found
+
+
+def without(held: Sequence[Block], removed: Iterable[Block]) -> list[Block]:
+    """`held` less the `removed` blocks, which must be among them."""
+    gone = set(positions(held, removed))
+    return [block for at, block in enumerate(held) if at not in gone]
+
+
+def unseen(held: Sequence[Block], added: Iterable[Block]) -> list[Block]:
+    """`added` less the blocks that would be counted twice, which the user is told about."""
+    new: list[Block] = []
+    for block in added:
+        if any(map(block.repeats, (*held, *new))):
+            log.warning("This block is in the model already, so it was not added again.")
+        else:
+            new.append(block)
+    return new
 
 
 def blocks_of(periods: Periods) -> list[Block]:

@@ -1,0 +1,1 @@
+"""Frequent itemsets under insertion and deletion: one module for each way to keep them."""
