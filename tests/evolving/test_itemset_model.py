@@ -128,8 +128,8 @@ def test_fup_counts_in_old_blocks_only_what_the_change_could_lift():
     kept.update(old)
     reads = old.reads_made
     kept.update(letters("ABD", "CD"))
-    assert table(kept.result()) == {(*k,): n for k, n in
-                                    {"A": 3, "B": 4, "C": 4, "D": 3, "E": 3, "BE": 3}.items()}  # fmt: skip
+    expected = {"A": 3, "B": 4, "C": 4, "D": 3, "E": 3, "BE": 3}
+    assert table(kept.result()) == {tuple(items): n for items, n in expected.items()}
     assert (work(kept)["candidates"], old.reads_made) == (0, reads)
     kept.update(letters("AB", "AB"))  # of all the pairs, only AB gains enough
     assert (work(kept)["candidates"], old.reads_made) == (1, reads + 1)

@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, TypeAlias
 import pyarrow as pa
 
 from tidemine.data.columns import joined
-from tidemine.data.labels import as_text
+from tidemine.data.labels import as_text, text_array
 from tidemine.data.loading import transactions
 from tidemine.data.readers.files import File
 from tidemine.data.readers.frames import is_frame
@@ -179,7 +179,7 @@ class MemoryBlock(Block):
     def id(self) -> str:  # type: ignore[override]
         digest = hashlib.sha256()
         if isinstance(self._data, Table):
-            columns = self.table().columns
+            columns = [text_array(self._data.columns), *self.table().columns]
         else:
             baskets = self.baskets()
             digest.update(baskets.offsets.data)

@@ -76,9 +76,9 @@ class Model(ABC):
         """Go from being a model of the blocks `before` to being one of the blocks `after`.
 
         This is how a warehouse keeps a model up to date, and it starts one with ``before={}``.
-        Blocks are told apart by id, and those that leave must still be readable. A model that
-        cannot remove them is rebuilt. To be sure that nothing of a row lingers, not even an item's
-        name, let a `fresh` model follow instead.
+        Blocks are told apart by id, and those that leave must stay readable until the model has
+        been written. A model that cannot remove them is rebuilt. To be sure that nothing of a row
+        lingers, not even an item's name, let a `fresh` model follow instead.
         """
         old, new = ({block.id: block for block in blocks_of(side)} for side in (before, after))
         removed = [block for id, block in old.items() if id not in new]

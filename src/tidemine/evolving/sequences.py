@@ -21,12 +21,12 @@ from tidemine.data.model import State
 from tidemine.data.thresholds import Share
 from tidemine.evolving.goal import Goal
 from tidemine.evolving.pattern_model import PatternModel
-from tidemine.patterns.sequences import Sequences
 from tidemine.patterns.sequences.counting import count
 from tidemine.patterns.sequences.engine import Constraints, Found, mine
 from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.patterns import Patterns
 from tidemine.patterns.sequences.reading import from_transactions
+from tidemine.patterns.sequences.result import Sequences
 from tidemine.patterns.sequences.timing import Gap, Timing
 from tidemine.runtime.arrays import Int32s, Int64s, Mask
 from tidemine.runtime.errors import TooManyResults
@@ -95,7 +95,9 @@ class SequenceModel(PatternModel):
         self.lower_support, self.block_size = lower_support, block_size
         self.min_gap, self.max_gap, self.window = (
             str(span) if isinstance(given, timedelta | np.timedelta64) else given
-            for given, span in zip((min_gap, max_gap, window), vars(self._timing).values(), strict=True)
+            for given, span in zip(
+                (min_gap, max_gap, window), vars(self._timing).values(), strict=True
+            )
         )
         self._entries: Sequence[_Entry] = ()
         self._customers: pa.Array = naming.text_array([])

@@ -85,7 +85,9 @@ class Borders(Upkeep):
     def frequent(self, ledger: Ledger, min_count: int) -> Counted:
         pairs, longer = self.pair_counts >= min_count, self.longer_counts >= min_count
         sets = [spelt(self.pairs[pairs], ledger), ledger.own(self.longer).take(longer)]
-        counts = np.concatenate([ledger.counts, self.pair_counts[pairs], self.longer_counts[longer]])
+        counts = np.concatenate(
+            [ledger.counts, self.pair_counts[pairs], self.longer_counts[longer]]
+        )
         return reaching(Sets.concat([singles(ledger.labels), *sets]), counts, ledger, min_count)
 
     def _count_kept(self, step: Step, sets: Sets) -> Int64s:

@@ -74,7 +74,11 @@ class Ledger:
             alike = [(entry, labels) for entry, labels in unknown if labels.type == kind]
             codes = naming.match(pa.concat_arrays([labels for _, labels in alike]), self.labels)
             for entry, labels in alike:
-                entry.codes, entry.labels, codes = codes[: len(labels)], labels, codes[len(labels) :]
+                entry.codes, entry.labels, codes = (
+                    codes[: len(labels)],
+                    labels,
+                    codes[len(labels) :],
+                )
         return [(part, entry.codes) for entry, part in zip(entries, parts, strict=True)]
 
     def gather(
