@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tidemine.data.model import Model as Model
     from tidemine.data.model import load as load
     from tidemine.data.transactions import Transactions as Transactions
+    from tidemine.distributed import partitions as partitions
     from tidemine.evolving import ItemsetModel as ItemsetModel
     from tidemine.evolving import SequenceModel as SequenceModel
     from tidemine.evolving import Window as Window
@@ -51,6 +52,7 @@ _HOMES = {
     "evaluate": "verbs.evaluate",
     "itemsets": "verbs.itemsets",
     "load": "data.model",
+    "partitions": "distributed",
     "query": "language",
     "read": "verbs.read",
     "rules": "verbs.rules",
