@@ -61,9 +61,16 @@ def test_inflation_sums_the_squares_of_what_customers_add():
     pool = pool_of(np.arange(200) % 20, np.arange(300) % 20)
     held = random.random(500) < random.random((20, 2))[pool.customers, pool.in_b * 1]
     p = held.mean()
-    adds = np.bincount(pool.customers, (held - p) * np.where(pool.in_b, 1 / 300, -1 / 200))
-    expected = (adds**2).sum() / (p * (1 - p) * (1 / 200 + 1 / 300))
+    adds = (held - p) * np.where(pool.in_b, 1 / 300, -1 / 200)
+    independent = max((adds**2).sum(), p * (1 - p) * (1 / 200 + 1 / 300))
+    expected = (np.bincount(pool.customers, adds) ** 2).sum() / independent
     rows = np.flatnonzero(held).astype(np.int32)
     found = pool.inflation(np.array([0, 0, len(rows)]), rows)
     assert expected > 2
     assert found == pytest.approx([1, expected])
+
+
+def test_a_rise_among_many_customers_of_a_small_side_is_not_taken_for_their_habit():
+    pool = pool_of(np.arange(20_000) % 1000, np.arange(1000))
+    rows = np.flatnonzero(pool.in_b)[:100].astype(np.int32)
+    assert pool.inflation(np.array([0, 100]), rows) == pytest.approx([1], abs=0.01)

@@ -99,28 +99,33 @@ class Pool:
         the sum of the squares of what each customer adds to the difference.
         """
         supports = np.diff(offsets) / len(self.order)
-        independent = supports * (1 - supports) * sum(1 / size for size in self.sizes)
-        variance, squares = independent.copy(), np.empty(len(supports))
-        for weights, totals in self._weightings:
-            over_spans(
-                _squares, offsets, offsets, rows, self.customers, weights, totals, supports, squares
-            )
-            np.maximum(variance, squares + supports**2 * np.square(totals).sum(), out=variance)
-        ratios = np.divide(variance, independent, np.ones(len(supports)), where=independent > 0)
-        return np.round(ratios, 6).astype(np.float64)  # so that 1.0000001 costs no count
+
+        def variance(units: Int32s, weights: Floats) -> Floats:
+            totals, out = np.bincount(units, weights), np.empty(len(supports))
+            over_spans(_squares, offsets, offsets, rows, units, weights, totals, supports, out)
+            return out + supports**2 * np.square(totals).sum()
+
+        # A real change raises the sum of squares too, and does so for single rows as well.
+        binomial = supports * (1 - supports) * sum(1 / size for size in self.sizes)
+        alone, ratios = np.arange(len(self.order), dtype=np.int32), np.ones(len(supports))
+        for weights in self._weightings:
+            independent = np.maximum(variance(alone, weights), binomial)
+            independent[binomial == 0] = np.inf
+            np.maximum(ratios, variance(self.customers, weights) / independent, out=ratios)
+        return np.round(ratios, 6)  # so that 1.0000001 costs no count
 
     @cached_property
-    def _weightings(self) -> list[tuple[Floats, Array]]:
-        """What a row adds to the difference, and a customer's rows together.
+    def _weightings(self) -> list[Floats]:
+        """What each row adds to the difference.
 
         A small side may have missed the few customers who buy an item often. So in a second
         weighting, those with rows on one side only could have been on either.
         """
         weights = np.where(self.in_b, 1 / self.sizes[1], -1 / self.sizes[0])
-        weightings = [weights]
-        if (loose := (self._smaller * self._larger == 0)[self.customers]).any():
-            weightings.append(np.where(loose, np.sqrt(np.square(weights[loose]).mean()), weights))
-        return [(each, np.bincount(self.customers, each)) for each in weightings]
+        loose = (self._smaller * self._larger == 0)[self.customers]
+        if not loose.any():
+            return [weights]
+        return [weights, np.where(loose, np.sqrt(np.square(weights[loose]).mean()), weights)]
 
 
 def _met(sizes: Sequence[int], customers: Sequence[Coded | None]) -> Int32s:
