@@ -18,6 +18,7 @@ from tidemine.warehouse.assembly import as_table, coded_rows
 from tidemine.warehouse.catalog import Draft
 from tidemine.warehouse.cutting import first_varying
 from tidemine.warehouse.files import StoredFile, narrowed, packed
+from tidemine.warehouse.ledgers import Recorder
 from tidemine.warehouse.version import MAIN
 
 _LONGEST_END = 200
@@ -31,6 +32,7 @@ class Builder:
         self._draft, version = draft, draft.version
         self._settings = version.settings
         self._labels = self._known = version.labels
+        self._recorder = Recorder(draft)
 
     def add(self, rows: pa.Table, append: str, block: str, period: int | None) -> None:
         """Store rows in which those of each basket lie side by side."""
@@ -53,9 +55,12 @@ class Builder:
             baskets, described, packing = self._baskets(coded, rows, ranges)
             record |= described
             written["baskets"] = self._draft.write("derived/{}.baskets.arrow", packed(packing))
+            described, counts = self._recorder.count(baskets)
+            record, written = record | described, written | counts
         self._draft.put("part", name, record, **written)
 
     def finish(self) -> None:
+        self._recorder.finish()
         if self._labels is not self._known:
             store_labels(self._draft, self._labels)
 

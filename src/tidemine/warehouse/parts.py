@@ -46,6 +46,8 @@ class Part(Entry):
         """The list of sets that its counts follow, if it has any."""
         self.floor: int = record.get("floor", 0)
         """A set without a stored count is in fewer baskets than this."""
+        self.counted: int = record.get("counted", 0)
+        """It has a count for this many of the ledger's sets, from the first."""
         self.ranges = {name: Range(*ends) for name, ends in record["columns"].items()}
         self.ranges[BLOCK] = Range(self.block, self.block, 0)
         self.ranges[APPEND] = Range(self.append, self.append, 0)

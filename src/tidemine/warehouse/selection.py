@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from tidemine.data.columns import Column, joined
+from tidemine.data.labels import match
 from tidemine.data.readers.table import MemoryTable
 from tidemine.data.rows import assemble
 from tidemine.data.sets import Sets
@@ -43,6 +44,12 @@ class Baskets:
     """Whole baskets from other parts."""
     rebuilt: Sequence[Sets] = ()
     """Baskets that were put together from the rows that pass."""
+    reread: int = 0
+    """The parts that those come from."""
+
+    @property
+    def parts(self) -> int:
+        return len(self.whole) + len(self.picks) + self.reread
 
     @cached_property
     def count(self) -> int:
@@ -107,15 +114,17 @@ class Selection:
                     whole.append(pick.part)
                 else:
                     picks.append(pick)
-        rebuilt, roles = [], self.version.settings.roles
+        rebuilt, reread, roles = [], 0, self.version.settings.roles
         for parts in runs(by_row, lambda part: part.rows):
             masks = self._row_masks(parts)
             whole += [part for part, mask in masks if mask is None]
             if cut := [(part, mask) for part, mask in masks if mask is not None]:
                 rows = as_table(_read(cut, self.version.chosen(basket_columns(roles))))
                 baskets = assemble(coded_rows(rows, roles)).baskets
-                rebuilt.append(baskets.coded_as(self.version.labels))
-        return Baskets(self.version.labels, whole, picks, rebuilt)
+                codes = match(baskets.labels, self.version.labels)
+                rebuilt.append(baskets.recode(codes, self.version.codes))
+                reread += len(cut)
+        return Baskets(self.version.codes, whole, picks, rebuilt, reread)
 
     def _picks(self, parts: Sequence[Part]) -> Iterator[Pick]:
         def fetch(name: str) -> pa.Array:

@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from tidemine.data import coding
 from tidemine.data.columns import is_list, truth
+from tidemine.data.labels import label_order
 from tidemine.data.readers.table import find_column, no_such_column
 from tidemine.data.sets import Sets
-from tidemine.runtime.arrays import Int32s, Mask
+from tidemine.runtime.arrays import Int32s, Mask, to_arrow
 from tidemine.warehouse.entries import Entry
 from tidemine.warehouse.parts import Part
 from tidemine.warehouse.settings import VIRTUAL, Settings
@@ -79,6 +80,11 @@ class Version:
         return pa.nulls(0, pa.string() if kind == pa.null() else kind)
 
     @cached_property
+    def codes(self) -> pa.Array:
+        """The labels of sets that are in stored codes."""
+        return numbering(len(self.labels))
+
+    @cached_property
     def alive(self) -> Mask:
         return truth(self.labels.is_valid())
 
@@ -93,14 +99,25 @@ class Version:
 
     def public(self, baskets: Sets) -> Sets:
         """Baskets in stored codes, as the rest of the library may see them."""
-        if self.items is self.labels:
-            return baskets
-        codes = coding.translate(baskets.codes, self._without_gaps)
+        codes = baskets.codes
+        if self.items is not self.labels:
+            codes = coding.translate(codes, self._without_gaps)
         return Sets(baskets.offsets, codes, self.items)
+
+    def labelled(self, sets: Sets) -> Sets:
+        """An answer in stored codes, coded in the order of the few labels that it uses."""
+        used = np.flatnonzero(sets.item_counts)
+        order = label_order(self.labels.take(to_arrow(used)))
+        return Sets(sets.offsets, sets.codes, self.labels).keep(used[order])
 
     def file_names(self) -> set[str]:
         listed = (entry for named in self.entries.values() for entry in named.values())
         return {file.name for entry in listed for file in entry.files.values()}
+
+
+def numbering(size: int) -> pa.Array:
+    """Labels that are their own codes, and so cost nothing to match or to sort."""
+    return to_arrow(np.arange(size, dtype=np.int32))
 
 
 def schema_record(schema: pa.Schema) -> dict[str, Any]:
