@@ -114,7 +114,9 @@ def journey_questions(frame: pl.DataFrame, name: str) -> list[Question]:
 
     def dates() -> tuple[str, pl.Expr]:
         length = int(random.integers(30, 365))
-        first = datetime.datetime(2017, 1, 1) + datetime.timedelta(int(random.integers(366 - length)))
+        first = datetime.datetime(2017, 1, 1) + datetime.timedelta(
+            int(random.integers(366 - length))
+        )
         last, column = first + datetime.timedelta(length), "transaction_timestamp"
         sql = f"{column} >= '{first.date()}' AND {column} < '{last.date()}'"
         return sql, pl.col(column).is_between(first, last, "left")
@@ -125,7 +127,9 @@ def journey_questions(frame: pl.DataFrame, name: str) -> list[Question]:
 
     def households() -> tuple[str, pl.Expr]:
         low, high = sorted(random.integers(1, 2501, 2).tolist())
-        return f"household_id BETWEEN {low} AND {high}", pl.col("household_id").is_between(low, high)
+        return f"household_id BETWEEN {low} AND {high}", pl.col("household_id").is_between(
+            low, high
+        )
 
     kinds = [[dates], [some_stores], [households], [dates, some_stores], [dates, households]]
     while len(found) < 200:
@@ -155,7 +159,9 @@ def ask_all(shop: tm.Warehouse, questions: list[Question], method: str) -> tuple
     """The time and the answer of each. Conditions are respelt, so that none was parsed before."""
     times, answers = [], []
     for question in questions:
-        respelt = Question(f"{question.sql} /* {method} */", question.expression, question.min_count)
+        respelt = Question(
+            f"{question.sql} /* {method} */", question.expression, question.min_count
+        )
         seconds, found = timed(ask, shop, respelt, method)
         times.append(seconds)
         answers.append(digest(found))
@@ -244,7 +250,9 @@ def first_question(path: Path, days: int) -> str:
         return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
     for length in (1, 10):  # load the libraries and the kernels
-        tm.itemsets(tm.Warehouse(path).where(f"day < '{START + datetime.timedelta(length)}'"), 0.002)
+        tm.itemsets(
+            tm.Warehouse(path).where(f"day < '{START + datetime.timedelta(length)}'"), 0.002
+        )
     before, condition = peak(), f"day < '{START + datetime.timedelta(days)}'"
     seconds, _ = timed(lambda: tm.itemsets(tm.Warehouse(path).where(condition), 0.005))
     return f"{(peak() - before) / 1000:.0f} MB, {duration(seconds)}"

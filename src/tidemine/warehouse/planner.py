@@ -110,7 +110,9 @@ class _Mixed:
         bounds = np.array([tally.upper(at) for tally, at in zip(tallies, rows, strict=True)])
         in_rest = self._count_rest(rest, mined, rest_floor, sets, bounds.sum(axis=0))
         alive = np.flatnonzero(bounds.sum(axis=0) + in_rest >= self._min_count)
-        unread = [part for t, at in zip(tallies, rows, strict=True) for part in t.lacking(at[alive])]
+        unread = [
+            part for t, at in zip(tallies, rows, strict=True) for part in t.lacking(at[alive])
+        ]
         scans = COUNT * sum(part.size for part in unread) + LEDGER * len({p.ledger for p in unread})
         if scans > MINE * self._all.size:
             raise _Dearer("the stored counts leave too much open")
