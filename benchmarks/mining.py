@@ -7,7 +7,7 @@ from typing import Any
 import tidemine as tm
 from benchmarks.datasets import Data
 from benchmarks.harness import Comparison, Timing, best_of
-from benchmarks.peers import Peers, digest
+from benchmarks.peers import PYFIM, RUSKET, Peers, digest
 
 CONFIDENCE = 0.5
 
@@ -36,31 +36,43 @@ def ours(verb: Callable[..., Any], *source: Any, **options: Any) -> list[Timing]
     return [call, best_of(lambda: verb(*source, **options).to_arrow())]
 
 
+def fastest(timings: dict[str, Timing], library: str) -> str:
+    names = [name for name in timings if name.startswith(library)]
+    return min(names, key=lambda name: timings[name].seconds).split()[1]
+
+
 def run(data: Data) -> None:
     sets = Comparison("Itemsets", COLUMNS)
     single = Comparison("Rules with one item on the right", COLUMNS)
     splits = Comparison("Rules with every split", COLUMNS)
+    pyfim, rusket = PYFIM, RUSKET
     for name, (for_sets, for_single, for_splits) in CASES.items():
         if not data.wants(name):
             continue
         transactions = data.transactions(name)
         peers, rusket_rules = Peers(transactions), {}
+        # At 10M baskets a run takes up to a minute, so only the miners that won at 1M go on.
+        if name != "Quest 10M":
+            pyfim, rusket = PYFIM, RUSKET
         for count in for_sets:
             timed = ours(tm.itemsets, transactions, min_count=count)
-            others = peers.pyfim_sets(count)
+            others = peers.pyfim_sets(count, miners=pyfim)
             # A run that outlasts pyfim by 2 s cannot be the fastest.
-            others |= peers.rusket(count, None, 2 + min(t.seconds for t in others.values()))
+            others |= peers.rusket(count, None, 2 + min(t.seconds for t in others.values()), rusket)
             sets.add(f"{name}, {count:,}", timed[0].answer[0], timed, others)
+        rusket = [fastest(others, "rusket")]  # both miners hand over to the same rule maker
+        best_pyfim = [fastest(others, "pyfim")]
         for count in for_splits:
             timed = ours(tm.rules, transactions, min_count=count, min_confidence=CONFIDENCE)
-            rusket_rules[count] = peers.rusket(count, CONFIDENCE, 25)
+            rusket_rules[count] = peers.rusket(count, CONFIDENCE, 25, rusket)
             splits.add(f"{name}, {count:,}", timed[0].answer[0], timed, rusket_rules[count])
         for count in for_single:
             options = {"min_count": count, "min_confidence": CONFIDENCE, "max_consequent": 1}
             timed = ours(tm.rules, transactions, **options)
-            others = peers.pyfim_rules(count, CONFIDENCE)
+            others = peers.pyfim_rules(count, CONFIDENCE, pyfim)
             for peer, timing in rusket_rules.get(count, {}).items():  # checked above; a superset
                 others[peer] = replace(timing, answer=timed[0].answer)
             single.add(f"{name}, {count:,}", timed[0].answer[0], timed, others)
+        pyfim = best_pyfim
     for table in (sets, single, splits):
         table.print()

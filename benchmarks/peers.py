@@ -58,17 +58,21 @@ class Peers:
             for miner in miners
         }
 
-    def pyfim_rules(self, count: int, confidence: float, **more: Any) -> dict[str, Timing]:
+    def pyfim_rules(
+        self, count: int, confidence: float, miners: Any = PYFIM, **more: Any
+    ) -> dict[str, Timing]:
         lists = self.lists
         return {
             f"pyfim {miner}": best_of(
                 lambda miner=miner: pyfim_rules(miner, lists, count, confidence, **more),
                 lambda rows: pyfim_digest(rows, 2),
             )
-            for miner in PYFIM
+            for miner in miners
         }
 
-    def rusket(self, count: int, confidence: float | None, seconds: float) -> dict[str, Timing]:
+    def rusket(
+        self, count: int, confidence: float | None, seconds: float, miners: Any = RUSKET
+    ) -> dict[str, Timing]:
         """Itemsets, or with a confidence, every split. Each miner is stopped after `seconds`."""
         matrix, names = self.matrix, [str(code) for code in range(len(self.baskets.labels))]
 
@@ -80,7 +84,7 @@ class Peers:
 
         return {
             f"rusket {miner}": contained(lambda miner=miner: measure(miner), seconds)
-            for miner in RUSKET
+            for miner in miners
         }
 
 

@@ -123,3 +123,9 @@ def test_labels_keep_their_type_and_are_named_by_their_text():
 def test_mistakes_are_named(options, message):
     with pytest.raises(tm.TidemineError, match=message):
         tm.itemsets([["tea", "jam"]], **options)
+
+
+def test_an_item_outside_the_slice_is_no_mistake():
+    sales = tm.transactions([["tea", "jam"], ["oat"]]).where("basket = 1")
+    assert len(tm.itemsets(sales, min_count=1, exclude=["oat"])) == 3
+    assert len(tm.itemsets(sales, min_count=1, include=["oat"])) == 0

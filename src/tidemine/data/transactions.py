@@ -74,6 +74,9 @@ class Transactions(Source):
     def load(self) -> Self:
         return self
 
+    def catalogue(self) -> pa.Array:
+        return self._rows.items.labels
+
     def where(self, condition: str) -> Self:
         """The rows that pass one SQL expression. The baskets are those with a row left."""
         names = conditions.mentioned(condition, self.columns)
