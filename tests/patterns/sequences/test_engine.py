@@ -131,26 +131,26 @@ def test_one_long_pattern_proves_an_explosion(history, timing):
     assert pa.default_memory_pool().total_bytes_allocated() - before < 8 * 2_000_000
 
 
-def test_probing_for_an_explosion_changes_neither_the_answer_nor_the_limit(monkeypatch):
-    lists = np.random.default_rng(0).integers(0, 5, (60, 25)).tolist()
-    histories, wanted = reading.from_lists(lists), Constraints(Timing.parse(max_gap=3))
-    expected = as_dict(mine(histories, 6, wanted))
-    monkeypatch.setattr("tidemine.patterns.sequences.job._OMINOUS", 0)
-    assert as_dict(mine(histories, 6, wanted, max_results=len(expected))) == expected
-    with pytest.raises(tm.TooManyResults):
-        mine(histories, 6, wanted, max_results=len(expected) - 1)
+@pytest.mark.parametrize("seed", range(12))
+def test_blocks_and_batches_of_any_size_give_the_same_answer(monkeypatch, seed):
+    monkeypatch.setattr("tidemine.patterns.sequences.timed.BLOCK", 1 + seed)
+    monkeypatch.setattr("tidemine.patterns.sequences.timed._BREADTH", 3)
+    rows, timing = oracle.random_rows(seed, customers=14), oracle.random_timing(seed)
+    found = mine(histories_of(rows), 2, Constraints(Timing.parse(**timing), min_length=3))
+    expected = oracle.frequent(rows, 2, **timing)
+    assert as_dict(found) == {p: n for p, n in expected.items() if oracle.length(p) >= 3}
 
 
-@pytest.mark.parametrize("timing", [{}, {"max_gap": 9}])
-def test_the_search_heeds_a_request_to_stop(monkeypatch, timing):
+@pytest.mark.parametrize(("module", "timing"), [("plain", {}), ("timed", {"max_gap": 9})])
+def test_the_search_heeds_a_request_to_stop(monkeypatch, module, timing):
     def stopped(worker, tasks, label):
         control = np.zeros(32, np.int64)
         control[STOP] = 1
         return [worker(control)]
 
-    monkeypatch.setattr("tidemine.patterns.sequences.job.cooperate", stopped)
+    monkeypatch.setattr(f"tidemine.patterns.sequences.{module}.cooperate", stopped)
     histories = reading.from_lists([["tea", "jam"]])
-    assert not len(mine(histories, 1, Constraints(Timing.parse(**timing))))
+    assert not len(mine(histories, 1, Constraints(Timing.parse(**timing), min_length=2)))
 
 
 @pytest.mark.parametrize("seed", range(10))

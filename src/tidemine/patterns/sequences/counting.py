@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from tidemine.data.labels import match
 from tidemine.patterns.sequences.histories import Histories
-from tidemine.patterns.sequences.matches import FIRST, LAST, WIDTH, Index, extend, index, room
+from tidemine.patterns.sequences.matches import FIRST, LAST, WIDTH, Index, index, walk
 from tidemine.patterns.sequences.patterns import Patterns
 from tidemine.patterns.sequences.timing import Timing
 from tidemine.runtime import arrays
@@ -48,12 +48,13 @@ class Tracer:
         order = arrays.to_numpy(pc.array_sort_indices(patterns.keys()), np.int64)
         size = len(order) // (_TASKS_PER_THREAD * thread_count()) + 1
         depth = int(patterns.lengths.max(initial=0))
-        given = self._index, self._times, self._codes, patterns.offsets, patterns.tokens, cuts
+        tokens = 2 * self._codes[patterns.tokens >> 1] + (patterns.tokens & 1)
+        given = self._index, self._times, patterns.offsets, tokens, cuts
 
         def work(control: Int64s) -> None:
             levels, pauses = np.zeros(depth + 2, np.int64), np.empty(self._customers)
             arena = arrays.empty(2 * WIDTH * len(self._times) + 64, np.int32)
-            while (start := size * _take_task(control)) < len(order) and not control[STOP]:
+            while (start := size * take_task(control)) < len(order) and not control[STOP]:
                 rows = order[start : start + size]
                 while (done := _trace(*given, rows, arena, levels, pauses, out, control)) >= 0:
                     rows, arena = rows[done:], arrays.empty(2 * len(arena), np.int32)
@@ -68,7 +69,7 @@ def count(histories: Histories, patterns: Patterns, timing: Timing | None = None
 
 
 @kernel
-def _take_task(control: Int64s) -> int:
+def take_task(control: Int64s) -> int:
     return fetch_add(control, NEXT, 1)
 
 
@@ -76,7 +77,6 @@ def _take_task(control: Int64s) -> int:
 def _trace(
     index: Index,
     times: Array,
-    codes: Int32s,
     offsets: Int64s,
     tokens: Int32s,
     cuts: Int64s,
@@ -89,24 +89,15 @@ def _trace(
 ) -> int:
     """Write each row's count, or its median pause if it has a cut.
 
-    The matches of the first ``k`` tokens lie from ``levels[k]`` to ``levels[k + 1]``, and serve the
-    next row for as far as it starts alike. Returns -1, or the rows done when the arena ran out.
+    Returns -1, or the number of rows done when the arena ran out.
     """
     previous, owner = tokens[:0], index.spacing.owner
     for done, row in enumerate(rows):
         if peek(control, STOP):
             break
-        pattern, shared = tokens[offsets[row] : offsets[row + 1]], 0
-        while shared < min(len(pattern), len(previous)) and pattern[shared] == previous[shared]:
-            shared += 1
-        for k in range(shared, len(pattern)):
-            start = levels[k + 2] = levels[k + 1]
-            if start + room(index) > len(arena):
-                return done
-            token = 2 * codes[pattern[k] >> 1] + (pattern[k] & 1)
-            if token >= 0:
-                size = extend(index, arena[levels[k] : start], k, token, arena[start:])
-                levels[k + 2] = start + size
+        pattern = tokens[offsets[row] : offsets[row + 1]]
+        if not walk(index, 0, len(times), pattern, previous, arena, levels):
+            return done
         previous = pattern
         matches = arena[levels[len(pattern)] : levels[len(pattern) + 1]]
         customers, customer = 0, -1

@@ -1,4 +1,4 @@
-"""Mining histories: a depth-first search with one task for each first item, on every core."""
+"""Mining histories, by whichever of two searches suits them."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -10,12 +10,11 @@ from tidemine.data.labels import label_order
 from tidemine.data.thresholds import whole
 from tidemine.patterns.items import Names, mask_of
 from tidemine.patterns.sequences import plain, timed
+from tidemine.patterns.sequences.answer import Answer, Part
 from tidemine.patterns.sequences.histories import Histories
-from tidemine.patterns.sequences.job import Job, Part
 from tidemine.patterns.sequences.patterns import Patterns
 from tidemine.patterns.sequences.timing import Timing
 from tidemine.patterns.sequences.workspace import (
-    TOKEN,
     Goal,
     spell,
 )
@@ -90,16 +89,11 @@ def mine(
         return _spell([], labels, frequent=np.empty(0, np.int64), candidates=0)
     bounds = min_count, constraints.min_length, constraints.max_length or 2**62
     least, shortest, longest = (min(int(bound), 2**62) for bound in bounds)
-    goal = Goal(least, shortest, longest, include)
-
+    answer = Answer(Goal(least, shortest, longest, include), max_results, bool(timing.max_gap))
     if is_timed or _has_sets(histories):
-        layout = timed.lay_out(histories, counts[frequent], timing)
-        job = Job(timed.search, layout, histories, max_results, timing.max_gap is not None)
-        parts, candidates = job.run_warily(goal)
-    else:
-        job = Job(plain.search, plain.lay_out(histories, goal), histories, max_results, False)
-        parts, candidates = job.run(goal)
-    return _spell(parts, labels, job.layout.roots[:, TOKEN] >> 1, candidates)
+        candidates = timed.search(histories, counts[frequent], timing, answer)
+        return _spell(answer.parts, labels, np.arange(len(labels)), candidates)
+    return _spell(answer.parts, labels, *plain.search(histories, answer))
 
 
 def _has_sets(histories: Histories) -> bool:

@@ -48,12 +48,6 @@ def index(histories: Histories, timing: Timing) -> Index:
     return Index(starts, places, spacing, common_items(steps, spacing), has_window)
 
 
-@inlined
-def room(index: Index) -> int:
-    """The most that `extend` writes."""
-    return WIDTH * len(index.spacing.after) + SPAN
-
-
 @kernel
 def _list_places(offsets: Int64s, codes: Int32s, slots: Int64s, places: Int32s) -> None:
     for step in range(len(offsets) - 1):
@@ -83,18 +77,44 @@ def _put(out: Int32s, size: int, first: int, last: int, limit: int) -> int:
 
 
 @inlined
-def extend(index: Index, matches: Int32s, length: int, token: int, out: Int32s) -> int:
-    """Write the matches of a pattern of `length` items plus `token`, and return their size."""
+def walk(
+    index: Index, low: int, high: int, pattern: Int32s, last: Int32s, arena: Int32s, levels: Int64s
+) -> bool:
+    """List the matches of `pattern` among the steps from `low` to `high`, whole customers.
+
+    Those of its first ``k`` tokens lie in `arena` from ``levels[k]`` to ``levels[k + 1]``, and are
+    kept from the `last` pattern as far as that starts alike. A negative token occurs nowhere.
+    Returns False if the arena is too small, which ``WIDTH * (high - low) + SPAN`` a token is not.
+    """
+    shared, room = 0, WIDTH * (high - low) + SPAN
+    while shared < min(len(pattern), len(last)) and pattern[shared] == last[shared]:
+        shared += 1
+    for k in range(shared, len(pattern)):
+        start, item, size = levels[k + 1], pattern[k] >> 1, 0
+        if start + room > len(arena):
+            return False
+        if item >= 0:
+            places = index.places[index.starts[item] : index.starts[item + 1]]
+            out = arena[start : start + room]
+            if k:
+                size = _extend(index, places, arena[levels[k] : start], pattern[k], out)
+            else:
+                ours = places[_seek(places, 0, low) : _seek(places, 0, high)]
+                size = _start(index.spacing, ours, out)
+        levels[k + 2] = start + size
+    return True
+
+
+@inlined
+def _extend(index: Index, places: Int32s, matches: Int32s, token: int, out: Int32s) -> int:
+    """Write the matches of a pattern with one more token, and return their size."""
     item, spacing = token >> 1, index.spacing
-    places = index.places[index.starts[item] : index.starts[item + 1]]
-    if not length:
-        return _start(spacing, places, out)
     if item >> 6 < len(index.common.here) and not index.has_window:
         here = index.common.here[item >> 6]
         if token & 1:
             return _sift(here, item & 63, matches, WIDTH, out)
         if len(places) * _SPARSE > len(here):
-            ahead = out[(WIDTH - 1) * len(here) :]  # far enough along not to be overwritten
+            ahead = out[(len(out) - SPAN) // WIDTH * (WIDTH - 1) :]  # too far along to be overtaken
             return _sift(here, item & 63, ahead[: _list_ahead(spacing, matches, ahead)], 1, out)
     if token & 1:
         return _join(places, matches, out)
@@ -104,7 +124,7 @@ def extend(index: Index, matches: Int32s, length: int, token: int, out: Int32s) 
 @inlined
 def _start(spacing: Spacing, places: Int32s, out: Int32s) -> int:
     first = size = 0
-    for place in places[:-1]:
+    for place in places:
         for step in range(max(first, spacing.opens[place]), place + 1):
             size = _put(out, size, step, place, spacing.closes[step])
         first = place + 1

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tidemine.patterns.sequences.answer import Answer
 from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.workspace import (
     COUNT,
@@ -19,9 +20,13 @@ from tidemine.patterns.sequences.workspace import (
     FREE,
     HEIGHT,
     LENGTH,
+    LONGEST,
+    NEEDS_ROOM,
+    PATTERNS,
     READY,
     STAMP,
     TOKEN,
+    USED,
     Goal,
     Workspace,
     enter,
@@ -32,6 +37,7 @@ from tidemine.patterns.sequences.workspace import (
 from tidemine.runtime.arrays import Int32s, Int64s
 from tidemine.runtime.intrinsics import SPAN, copy_span
 from tidemine.runtime.kernels import inlined, kernel
+from tidemine.runtime.threads import cooperate
 
 _SIZE, _SIBLINGS = EXTRA, EXTRA + 1
 """The size of the parent's copy, and where the parent's frequent items are listed."""
@@ -44,7 +50,29 @@ class Layout(NamedTuple):
     """The arena that the roots point into."""
 
 
-def lay_out(histories: Histories, goal: Goal) -> Layout:
+def search(histories: Histories, answer: Answer) -> tuple[Int64s, int]:
+    """Add every pattern to `answer`. Returns the frequent items and the number of candidates."""
+    layout = _lay_out(histories, answer.goal)
+
+    def run(control: Int64s) -> int:
+        work = Workspace.create(len(histories.steps.labels))
+        while True:
+            status = _search(layout, answer.goal, work, control)
+            if status == NEEDS_ROOM:
+                work = work.with_room()
+                continue
+            if patterns := int(work.state[PATTERNS]):
+                longest = work.records[work.state[LONGEST] + 1 :]
+                answer.consider(longest[1 : 1 + longest[0]].tolist())
+                answer.add(work.records[: work.state[USED]], patterns)
+            if status == FINISHED:
+                return int(work.state[COUNTED])
+            work = work.with_new_records()
+
+    return layout.roots[:, TOKEN] >> 1, sum(cooperate(run, len(layout.roots), "Mining"))
+
+
+def _lay_out(histories: Histories, goal: Goal) -> Layout:
     codes, items = histories.steps.codes, len(histories.steps.labels)
     size = len(codes) + len(histories)
     work = Workspace.create(items, arena=2 * (size + items + SPAN))
@@ -65,7 +93,7 @@ def _seed(bounds: Int64s, codes: Int32s, items: Int32s, goal: Goal, work: Worksp
 
 
 @kernel
-def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
+def _search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
     arena, mark = work.arena, len(work.counts) - 1
     while has_node(layout.roots, work, control):
         node = work.stack[work.state[HEIGHT] - 1]

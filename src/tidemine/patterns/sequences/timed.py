@@ -1,121 +1,179 @@
 """The search for any histories and any timing: steps that are sets, gaps and a window.
 
-Each node lists its pattern's matches, and counts the items that lie within their reach.
+It lists each frequent pattern's matches, and counts the items within their reach. A pattern's
+matches are spread over all the data, so many patterns of one length take it together, a block of
+customers at a time, and the block stays in the cache.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from tidemine.patterns.sequences.answer import Answer
 from tidemine.patterns.sequences.common import union
+from tidemine.patterns.sequences.counting import take_task
 from tidemine.patterns.sequences.histories import Histories
-from tidemine.patterns.sequences.matches import (
-    FIRST,
-    LAST,
-    LIMIT,
-    WIDTH,
-    Index,
-    extend,
-    index,
-    room,
-)
+from tidemine.patterns.sequences.matches import FIRST, LAST, LIMIT, WIDTH, Index, index, walk
 from tidemine.patterns.sequences.timing import Timing
-from tidemine.patterns.sequences.workspace import (
-    COUNT,
-    COUNTED,
-    DATA,
-    FIELDS,
-    FINISHED,
-    FREE,
-    HEIGHT,
-    LENGTH,
-    READY,
-    STAMP,
-    TOKEN,
-    Goal,
-    Workspace,
-    enter,
-    has_node,
-    hopeless,
-    push,
-)
-from tidemine.runtime.arrays import Int32s, Int64s, offsets_of
-from tidemine.runtime.intrinsics import lowest_bit
+from tidemine.runtime import arrays
+from tidemine.runtime.arrays import Int32s, Int64s, Words, offsets_of
+from tidemine.runtime.intrinsics import SPAN, fetch_add, lowest_bit, peek
 from tidemine.runtime.kernels import inlined, kernel
+from tidemine.runtime.threads import DONE, STOP, cooperate, thread_count
+
+BLOCK = 1 << 15
+"""Steps in a block."""
+
+_TABLE = 1 << 18
+"""Counts that a thread fills at a time."""
+
+_BREADTH = 4096
+"""Patterns that are extended together where the search must go deep to find any result."""
 
 
 class Layout(NamedTuple):
-    roots: Int64s
-    """A node for each item."""
     by_item: Index
+    blocks: Int64s
+    """The first step of each block, and then the number of steps."""
     offsets: Int64s
     codes: Int32s
     """With `offsets`, the items of each step that are not common."""
+    items: int
     has_max_gap: bool
 
 
-def lay_out(histories: Histories, counts: Int64s, timing: Timing) -> Layout:
-    """For histories of frequent items alone, which have these falling `counts`."""
-    roots = np.zeros((len(counts), FIELDS), np.int64)
-    roots[:, TOKEN], roots[:, LENGTH], roots[:, COUNT] = 2 * np.arange(len(counts)), 1, counts
-    steps, by_item = histories.steps, index(histories, timing)
+def search(histories: Histories, counts: Int64s, timing: Timing, answer: Answer) -> int:
+    """Add every pattern to `answer`, and return the number of candidates.
+
+    The histories hold frequent items alone, which have these falling `counts`. A level is a matrix
+    with the tokens of a pattern in each row.
+    """
+    layout, goal = _lay_out(histories, timing), answer.goal
+    roots = 2 * np.arange(len(counts), dtype=np.int32)[:, None]
+    _record(roots, counts, answer)
+    _dive(layout, roots[:1], answer)
+    pending, candidates = [roots], 0
+    while pending:
+        level = pending.pop()
+        if not len(level) or level.shape[1] >= goal.max_length:
+            continue
+        # Short patterns have the most children, so taking levels whole passes a limit soonest.
+        if len(goal.include) or level.shape[1] + 1 < goal.min_length:
+            pending.append(level[_BREADTH:])
+            level = level[:_BREADTH]
+        longer, counted = _next_level(layout, level, answer)
+        pending.append(longer)
+        candidates += counted
+    return candidates
+
+
+def _lay_out(histories: Histories, timing: Timing) -> Layout:
+    steps, by_item, bounds = histories.steps, index(histories, timing), histories.bounds
+    cuts = bounds[np.searchsorted(bounds, np.arange(0, len(steps), BLOCK))]
     offsets, codes = steps.offsets, steps.codes[:0]
     if (rare := steps.codes >= 64 * len(by_item.common.here)).any():
         offsets, codes = offsets_of(rare)[offsets], steps.codes[rare]
-    return Layout(roots, by_item, offsets, codes, bool(timing.max_gap))
+    blocks = np.unique(np.append(cuts, len(steps)))
+    return Layout(by_item, blocks, offsets, codes, len(steps.labels), bool(timing.max_gap))
+
+
+def _record(level: Int32s, counts: Int64s, answer: Answer) -> None:
+    if level.shape[1] < answer.goal.min_length:
+        return
+    for item in answer.goal.include:
+        holds = (level >> 1 == item).any(axis=1)
+        level, counts = level[holds], counts[holds]
+    records = np.empty((len(level), level.shape[1] + 2), np.int32)
+    records[:, 0], records[:, 1], records[:, 2:] = counts, level.shape[1], level
+    answer.add(records.ravel(), len(level))
+
+
+def _dive(layout: Layout, level: Int32s, answer: Answer) -> None:
+    """Follow one pattern down, in pairs if it can: its many parts may prove an explosion."""
+    goal, control = answer.goal, np.zeros(DONE + 1, np.int64)
+    while len(level) and level.shape[1] < min(goal.max_length, 100):
+        counts = _table(layout, level, control)[0]
+        preferred = np.arange(len(counts)) & 1 != level[0, -1] & 1
+        best = np.argmax((counts >= goal.min_count) * (counts + (preferred << 32)))
+        if counts[best] < goal.min_count:
+            return
+        level = np.append(level, np.int32(best))[None]
+        answer.consider(level[0].tolist())
+
+
+def _next_level(layout: Layout, level: Int32s, answer: Answer) -> tuple[Int32s, int]:
+    """Record the frequent patterns that are one item longer. Returns them, and the candidates."""
+    goal, length = answer.goal, level.shape[1] + 1
+    size = max(8, min(_TABLE // (2 * layout.items), len(level) // (4 * thread_count()) + 1))
+    found = dict.fromkeys(range(0, len(level), size), np.empty((0, length), np.int32))
+
+    def run(control: Int64s) -> int:
+        candidates = 0
+        while (start := size * take_task(control)) < len(level) and not control[STOP]:
+            parents = level[start : start + size]
+            table = _table(layout, parents, control)
+            candidates += int(np.count_nonzero(table))
+            frequent = table >= goal.min_count
+            # Without `max_gap`, an item that cannot come next can come nowhere later.
+            for item in () if layout.has_max_gap else goal.include:
+                may_come = frequent[:, 2 * item : 2 * item + 2].any(axis=1)
+                frequent[~may_come & (parents >> 1 != item).all(axis=1)] = False
+            rows, tokens = np.divmod(np.flatnonzero(frequent), table.shape[1])
+            children = np.column_stack([parents[rows], tokens.astype(np.int32)])
+            _record(children, table[rows, tokens], answer)
+            if length < goal.max_length:
+                found[start] = children
+        return candidates
+
+    candidates = sum(cooperate(run, len(found), f"Sequences of {length} items"))
+    return np.concatenate(list(found.values())), candidates
+
+
+def _table(layout: Layout, level: Int32s, control: Int64s) -> Int32s:
+    """For each pattern and each token, the customers who show the one followed by the other."""
+    table = arrays.empty(len(level) * 2 * layout.items, np.int32).reshape(len(level), -1)
+    table.fill(0)
+    steps, length = int(np.diff(layout.blocks).max()), level.shape[1]
+    arena = arrays.empty(length * (WIDTH * steps + SPAN), np.int32)
+    scratch = np.zeros(length + 2, np.int64), arrays.empty(steps, np.uint64)
+    _fill(layout, level, arena, *scratch, np.zeros(layout.items, np.int64), table, control)
+    return table
 
 
 @kernel
-def search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int:
-    arena, state = work.arena, work.state
-    while has_node(layout.roots, work, control):
-        status = enter(goal, work, room(layout.by_item))
-        if status != READY:
-            return status
-        first = state[HEIGHT]
-        node = work.stack[first]
-        token, length, start = node[TOKEN], node[LENGTH], node[FREE]
-        if length < goal.max_length:
-            parent = arena[node[DATA] : start]
-            end = start + extend(layout.by_item, parent, length - 1, token, arena[start:])
-            # Going first for pairs, step after step, soonest finds a pattern with so many parts
-            # that it proves an explosion.
-            for joins in (token & 1, 1 - (token & 1)):
-                _branch(layout, start, end, length, joins, goal, work)
-            if not layout.has_max_gap and hopeless(goal, work, length, first):
-                state[HEIGHT] = first
-    return FINISHED
-
-
-@inlined
-def _branch(
-    layout: Layout, start: int, end: int, length: int, joins: int, goal: Goal, work: Workspace
+def _fill(
+    layout: Layout,
+    level: Int32s,
+    arena: Int32s,
+    levels: Int64s,
+    offered: Words,
+    marks: Int64s,
+    table: Int32s,
+    control: Int64s,
 ) -> None:
-    """Push the frequent children that join the last step, or else follow it: the best on top."""
-    matches, stack, state = work.arena[start:end], work.stack, work.state
-    least = (work.path[length - 1] >> 1) + 1 if joins else 0
-    seen = _tally_common(layout, matches, joins, least, work)
-    if len(layout.codes):
-        seen = _tally_rare(layout, matches, joins, seen, work)
-    state[COUNTED] += seen
-    first = state[HEIGHT]
-    for item in work.scratch[0, :seen]:
-        count, work.counts[item] = work.counts[item], 0
-        if count >= goal.min_count and item >= least:
-            push(work, 2 * item + joins, length + 1, count, start, end)
-            best, top = stack[max(first, state[HEIGHT] - 2)], stack[state[HEIGHT] - 1]
-            if best[COUNT] >= count:
-                for field in (TOKEN, COUNT):
-                    best[field], top[field] = top[field], best[field]
+    length, stamp = level.shape[1], 1
+    for block in range(len(layout.blocks) - 1):
+        low, high = layout.blocks[block], layout.blocks[block + 1]
+        for row in range(len(level)):
+            if peek(control, STOP):
+                return
+            previous = level[row - 1][: length if row else 0]
+            walk(layout.by_item, low, high, level[row], previous, arena, levels)
+            matches = arena[levels[length] : levels[length + 1]]
+            for joins in range(2 if len(matches) else 0):
+                least = (level[row, length - 1] >> 1) + 1 if joins else 0
+                _tally_common(layout, matches, joins, least, offered, table[row])
+                if len(layout.codes):
+                    stamp = _tally_rare(layout, matches, joins, least, stamp, marks, table[row])
+    fetch_add(control, DONE, 1)
 
 
 @inlined
-def _tally_common(layout: Layout, matches: Int32s, joins: int, least: int, work: Workspace) -> int:
-    """Count the common items from `least` on that could join the last step, or else follow it.
-
-    Lists them in `scratch`, and returns their number.
-    """
-    spacing, offered, seen = layout.by_item.spacing, work.words, 0
+def _tally_common(
+    layout: Layout, matches: Int32s, joins: int, least: int, offered: Words, counts: Int32s
+) -> None:
+    """Count the common items from `least` on that could join the last step, or else follow it."""
+    spacing = layout.by_item.spacing
     for word in range(least >> 6, len(layout.by_item.common.here)):
         here = layout.by_item.common.here[word]
         ready = here if joins else layout.by_item.common.ahead[word]
@@ -137,33 +195,29 @@ def _tally_common(layout: Layout, matches: Int32s, joins: int, least: int, work:
             customer, customers = spacing.owner[first], customers + is_next
             bits = offered[customers] = bits & (is_next - np.uint64(1)) | new
             anywhere |= new
+        anywhere &= ~np.uint64(0) << np.uint64(max(0, least - 64 * word))
         while anywhere:
             bit = np.uint64(lowest_bit(anywhere))
             anywhere &= anywhere - np.uint64(1)
             count = np.uint64(0)
             for i in range(customers + np.uint64(1)):
                 count += offered[i] >> bit & np.uint64(1)
-            item = work.scratch[0, seen] = 64 * word + np.int64(bit)
-            work.counts[item] = count
-            seen += 1
-    return seen
+            counts[2 * (64 * word + np.int64(bit)) + joins] += np.int64(count)
 
 
 @inlined
-def _tally_rare(layout: Layout, matches: Int32s, joins: int, seen: int, work: Workspace) -> int:
-    """The same for the other items, after the `seen` that are listed already."""
-    spacing, counts, marks = layout.by_item.spacing, work.counts, work.marks
-    base, listed, done = work.state[STAMP] + 1, work.scratch[0], 0
+def _tally_rare(
+    layout: Layout, matches: Int32s, joins: int, least: int, base: int, marks: Int64s, out: Int32s
+) -> int:
+    """The same for the other items. Marks from `base` on are unused; returns the next such."""
+    spacing, done = layout.by_item.spacing, 0
     for i in range(0, len(matches), WIDTH):
         first = matches[i + FIRST] if joins else spacing.after[matches[i + LAST]]
         last = matches[i + LIMIT] if joins else spacing.reach[matches[i + FIRST]]
         stamp = base + spacing.owner[matches[i]]
         for code in layout.codes[layout.offsets[max(first, done)] : layout.offsets[last + 1]]:
             item = np.uint32(code)
-            listed[np.uint64(seen)] = item
-            seen += counts[item] == 0
-            counts[item] += marks[item] != stamp
+            out[np.uint64(2 * code + joins)] += (marks[item] != stamp) & (code >= least)
             marks[item] = stamp
         done = last + 1 if first <= last else done
-    work.state[STAMP] = base + spacing.owner[-1]
-    return seen
+    return base + spacing.owner[-1] + 1

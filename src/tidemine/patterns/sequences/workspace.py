@@ -1,4 +1,4 @@
-"""What the searches share: a stack of nodes, room for their data, and the records of the answer.
+"""A depth-first search's memory: a stack of nodes, room for their data, and the answer's records.
 
 A kernel cannot allocate. When it runs short it returns what it needs, and is called again.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from tidemine.data.set_kernels import sort_run
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Int32s, Int64s, Words
+from tidemine.runtime.arrays import Array, Int32s, Int64s
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.intrinsics import fetch_add, peek
 from tidemine.runtime.kernels import inlined, kernel
@@ -54,21 +54,18 @@ class Workspace(NamedTuple):
     """For each item, the last customer seen with it."""
     scratch: Int32s
     """Three rows, each with a slot for every item. The last is zero between nodes."""
-    words: Words
-    """A word for each customer."""
 
     @classmethod
-    def create(cls, items: int, customers: int = 0, arena: int = 0) -> Self:
+    def create(cls, items: int, arena: int = 0) -> Self:
         return cls(
             np.zeros(16, np.int64),
-            arrays.empty((4 * items + 4) * FIELDS, np.int64).reshape(-1, FIELDS),
+            arrays.empty((2 * items + 4) * FIELDS, np.int64).reshape(-1, FIELDS),
             np.empty(64, np.int32),
             _arena(arena),
             np.empty(_FEWEST_RECORDS, np.int32),
             np.zeros(items + 1, np.int32),
             np.zeros(items + 1, np.int64),
             np.zeros((3, items + 1), np.int32),
-            arrays.empty(customers, np.uint64),
         )
 
     def with_new_records(self) -> Self:
@@ -84,7 +81,7 @@ class Workspace(NamedTuple):
         if wanted > len(arena):
             arena = _arena(wanted)
             arena[: node[FREE]] = self.arena[: node[FREE]]
-        stack = _grown(self.stack, height + 2 * len(self.counts))
+        stack = _grown(self.stack, height + len(self.counts))
         return self._replace(arena=arena, stack=stack, path=_grown(self.path, node[LENGTH]))
 
 
@@ -122,7 +119,7 @@ def enter(goal: Goal, work: Workspace, arena: int) -> int:
     state, path, records = work.state, work.path, work.records
     node, used = work.stack[state[HEIGHT] - 1], state[USED]
     length, state[WANTED] = node[LENGTH], node[FREE] + arena
-    height = state[HEIGHT] + 2 * len(work.counts)
+    height = state[HEIGHT] + len(work.counts)
     if state[WANTED] > len(work.arena) or length > len(path) or height > len(work.stack):
         return NEEDS_ROOM
     if used + length + 2 > len(records):
@@ -168,7 +165,7 @@ def push(work: Workspace, token: int, length: int, count: int, data: int, free: 
 def hopeless(goal: Goal, work: Workspace, length: int, first_child: int) -> bool:
     """Whether an item to include is neither in the pattern nor in one of its frequent children.
 
-    Without `max_gap`, no longer pattern can then hold it.
+    No longer pattern can then hold it.
     """
     for item in goal.include:
         found = holds(work.path[:length], item)
