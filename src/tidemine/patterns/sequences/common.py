@@ -1,6 +1,6 @@
 """The commonest items of each step as bits, so that counting them needs no loop over items."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def _look_ahead(here: Words, spacing: Spacing, up_to_pivot: Words, ahead: Words)
 
 
 @inlined
-def union(here: Words, first: int, last: int) -> np.uint64:
+def union(here: Words, first: Any, last: Any) -> np.uint64:
     bits = np.uint64(0)
     for step in range(first, last + 1):
         bits |= here[np.uint64(step)]

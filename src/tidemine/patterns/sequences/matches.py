@@ -6,7 +6,7 @@ equal. With `max_gap` the earliest match is not enough, so there is one for ever
 Matches are listed in order, and all three fields then rise.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from tidemine.patterns.sequences.timing import Spacing, Timing
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s, Int64s, Words
 from tidemine.runtime.intrinsics import SPAN
-from tidemine.runtime.kernels import inlined, kernel
+from tidemine.runtime.kernels import inlined, kernel, shared
 
 FIRST, LAST, LIMIT, WIDTH = range(4)
 
@@ -70,13 +70,13 @@ def _seek(places: Int32s, at: int, step: int) -> int:
 
 
 @inlined
-def _put(out: Int32s, size: int, first: int, last: int, limit: int) -> int:
+def _put(out: Int32s, size: Any, first: Any, last: Any, limit: Any) -> int:
     at = np.uint64(size)
     out[at], out[at + np.uint64(LAST)], out[at + np.uint64(LIMIT)] = first, last, limit
     return size + WIDTH
 
 
-@inlined
+@shared
 def walk(
     index: Index, low: int, high: int, pattern: Int32s, last: Int32s, arena: Int32s, levels: Int64s
 ) -> bool:
@@ -86,10 +86,10 @@ def walk(
     kept from the `last` pattern as far as that starts alike. A negative token occurs nowhere.
     Returns False if the arena is too small, which ``WIDTH * (high - low) + SPAN`` a token is not.
     """
-    shared, room = 0, WIDTH * (high - low) + SPAN
-    while shared < min(len(pattern), len(last)) and pattern[shared] == last[shared]:
-        shared += 1
-    for k in range(shared, len(pattern)):
+    alike, room = 0, WIDTH * (high - low) + SPAN
+    while alike < min(len(pattern), len(last)) and pattern[alike] == last[alike]:
+        alike += 1
+    for k in range(alike, len(pattern)):
         start, item, size = levels[k + 1], pattern[k] >> 1, 0
         if start + room > len(arena):
             return False
@@ -105,7 +105,7 @@ def walk(
     return True
 
 
-@inlined
+@shared
 def _extend(index: Index, places: Int32s, matches: Int32s, token: int, out: Int32s) -> int:
     """Write the matches of a pattern with one more token, and return their size."""
     item, spacing = token >> 1, index.spacing
@@ -121,7 +121,7 @@ def _extend(index: Index, places: Int32s, matches: Int32s, token: int, out: Int3
     return _follow(spacing, places, matches, out)
 
 
-@inlined
+@shared
 def _start(spacing: Spacing, places: Int32s, out: Int32s) -> int:
     first = size = 0
     for place in places:
@@ -131,7 +131,7 @@ def _start(spacing: Spacing, places: Int32s, out: Int32s) -> int:
     return size
 
 
-@inlined
+@shared
 def _join(places: Int32s, matches: Int32s, out: Int32s) -> int:
     at = size = 0
     for i in range(0, len(matches), WIDTH):
@@ -142,7 +142,7 @@ def _join(places: Int32s, matches: Int32s, out: Int32s) -> int:
     return size
 
 
-@inlined
+@shared
 def _follow(spacing: Spacing, places: Int32s, matches: Int32s, out: Int32s) -> int:
     at = size = 0
     for i in range(0, len(matches), WIDTH):
@@ -164,7 +164,7 @@ def _follow(spacing: Spacing, places: Int32s, matches: Int32s, out: Int32s) -> i
     return size
 
 
-@inlined
+@shared
 def _list_ahead(spacing: Spacing, matches: Int32s, out: Int32s) -> int:
     """Without a window: list the steps that may follow any of `matches`, and return how many."""
     size = done = 0
@@ -186,5 +186,5 @@ def _sift(here: Words, bit: int, steps: Int32s, stride: int, out: Int32s) -> int
     for i in range(len(steps) // stride):
         step = np.uint32(steps[np.uint64(i * stride)])
         _put(out, size, step, step, step)
-        size += WIDTH * np.int64(here[step] >> np.uint64(bit) & np.uint64(1))
+        size += WIDTH * bool(here[step] >> np.uint64(bit) & np.uint64(1))
     return size

@@ -16,9 +16,9 @@ from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.matches import FIRST, LAST, LIMIT, WIDTH, Index, index, walk
 from tidemine.patterns.sequences.timing import Timing
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Int32s, Int64s, Words, offsets_of
+from tidemine.runtime.arrays import Array, Int32s, Int64s, Words, offsets_of
 from tidemine.runtime.intrinsics import SPAN, fetch_add, lowest_bit, peek
-from tidemine.runtime.kernels import inlined, kernel
+from tidemine.runtime.kernels import kernel, shared
 from tidemine.runtime.threads import DONE, STOP, cooperate, thread_count
 
 BLOCK = 1 << 15
@@ -77,7 +77,7 @@ def _lay_out(histories: Histories, timing: Timing) -> Layout:
     return Layout(by_item, blocks, offsets, codes, len(steps.labels), bool(timing.max_gap))
 
 
-def _record(level: Int32s, counts: Int64s, answer: Answer) -> None:
+def _record(level: Int32s, counts: Array, answer: Answer) -> None:
     if level.shape[1] < answer.goal.min_length:
         return
     for item in answer.goal.include:
@@ -168,7 +168,7 @@ def _fill(
     fetch_add(control, DONE, 1)
 
 
-@inlined
+@shared
 def _tally_common(
     layout: Layout, matches: Int32s, joins: int, least: int, offered: Words, counts: Int32s
 ) -> None:
@@ -200,12 +200,12 @@ def _tally_common(
             bit = np.uint64(lowest_bit(anywhere))
             anywhere &= anywhere - np.uint64(1)
             count = np.uint64(0)
-            for i in range(customers + np.uint64(1)):
-                count += offered[i] >> bit & np.uint64(1)
+            for each in range(customers + np.uint64(1)):
+                count += offered[each] >> bit & np.uint64(1)
             counts[2 * (64 * word + np.int64(bit)) + joins] += np.int64(count)
 
 
-@inlined
+@shared
 def _tally_rare(
     layout: Layout, matches: Int32s, joins: int, least: int, base: int, marks: Int64s, out: Int32s
 ) -> int:
