@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tidemine.data.loading import transactions as transactions
     from tidemine.data.model import Model as Model
     from tidemine.data.model import load as load
+    from tidemine.data.records import records as records
     from tidemine.data.transactions import Transactions as Transactions
     from tidemine.distributed import partitions as partitions
     from tidemine.evolving import ItemsetModel as ItemsetModel
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
     from tidemine.patterns.sequences import Sequences as Sequences
     from tidemine.patterns.taxonomy import Taxonomy as Taxonomy
     from tidemine.sql.database import database as database
+    from tidemine.svm import SVMClassifier as SVMClassifier
+    from tidemine.trees import HoeffdingTree as HoeffdingTree
+    from tidemine.trees import TreeClassifier as TreeClassifier
     from tidemine.verbs.compare import compare as compare
     from tidemine.verbs.evaluate import evaluate as evaluate
     from tidemine.verbs.itemsets import itemsets as itemsets
@@ -36,15 +40,18 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Changes": "evolving.changes",
+    "HoeffdingTree": "trees",
     "ItemsetModel": "evolving",
     "Itemsets": "patterns.itemsets",
     "Model": "data.model",
     "Rules": "patterns.rules",
+    "SVMClassifier": "svm",
     "SequenceModel": "evolving",
     "SequenceRules": "patterns.sequences",
     "Sequences": "patterns.sequences",
     "Taxonomy": "patterns.taxonomy",
     "Transactions": "data.transactions",
+    "TreeClassifier": "trees",
     "Warehouse": "warehouse",
     "Window": "evolving",
     "compare": "verbs.compare",
@@ -55,6 +62,7 @@ _HOMES = {
     "partitions": "distributed",
     "query": "language",
     "read": "verbs.read",
+    "records": "data.records",
     "rules": "verbs.rules",
     "sequences": "verbs.sequences",
     "synthetic": "data",
