@@ -9,8 +9,12 @@ import numpy as np
 
 from tidemine.data.loading import transactions
 from tidemine.data.source import Counted, Source
+from tidemine.data.transactions import Transactions
+from tidemine.patterns.extending import Extended
 from tidemine.patterns.finding import SetQuery, find_sets
-from tidemine.patterns.items import check_known
+from tidemine.patterns.items import Items, Names, check_known, names_of
+from tidemine.patterns.ranges import RangeQuery, Ranges, record_columns
+from tidemine.patterns.taxonomy.taxonomy import Levels, Taxonomy
 from tidemine.patterns.thresholds import Search, Size
 from tidemine.results.provenance import Provenance
 from tidemine.results.result import Result
@@ -20,10 +24,60 @@ from tidemine.runtime.messages import counted
 
 R = TypeVar("R", bound=Result)
 
+RECORD_LENGTH = 3
+"""The `max_length` on a table with ranges, where the caller has set no bound at all."""
+
 
 def as_source(data: Any) -> Source:
     """One version of a source, or of anything that ``transactions`` reads without options."""
     return (data if isinstance(data, Source) else transactions(data)).pinned()
+
+
+def extended(
+    source: Source,
+    size: Size,
+    max_length: int | None,
+    taxonomy: Taxonomy | None,
+    level: Items,
+    ranges: RangeQuery,
+) -> Source:
+    """The source with the categories of its items, or the ranges of its numbers, if it has any."""
+    if taxonomy is None and level is not None:
+        raise TidemineError("`level` needs a `taxonomy`.")
+    if isinstance(source, Transactions) and record_columns(source):
+        least = size.threshold.of(len(source)) if size.threshold else None
+        cut = Ranges(source, ranges, least, max_length)
+        if taxonomy is None:
+            return Extended(source, cut)
+        if cut.intervals:
+            raise TidemineError(
+                "Ranges and a `taxonomy` do not mix. Name the columns of numbers in `categorical`."
+            )
+    elif ranges.given:
+        raise TidemineError(f'`{ranges.given[0]}` needs a table read with `layout="records"`.')
+    if taxonomy is None:
+        return source
+    levels = Levels(taxonomy, level)
+    levels.check(source)
+    return Extended(source, levels)
+
+
+def named(source: Source, option: str, items: Items, each: bool = False) -> Names | None:
+    """The labels that a constraint means. If it demands `each`, a name must mean only one."""
+    if items is None:
+        return None
+    if not isinstance(source, Extended):
+        return names_of(items)
+    labels: list[str] = []
+    for name in names_of(items):
+        meant = source.extension.resolve(option, name, source.catalogue())
+        if each and len(meant) > 1:
+            raise TidemineError(
+                f"`{option}` demands single items, and {name!r} stands for {len(meant):,}, such "
+                f"as {meant[0]!r}. Name one, or use it in `antecedent` or `consequent`."
+            )
+        labels += meant
+    return tuple(dict.fromkeys(labels))
 
 
 @dataclass(frozen=True)
@@ -33,6 +87,28 @@ class Question:
     source: Source
     size: Size
     sets: SetQuery
+    notes: Names = ()
+
+    @classmethod
+    def of(
+        cls, source: Source, size: Size, sets: SetQuery, include: Items, exclude: Items
+    ) -> "Question":
+        """With the constraints on items put in the source's terms."""
+        extension = source.extension if isinstance(source, Extended) else None
+        sets = replace(
+            sets,
+            include=named(source, "include", include, each=True) or (),
+            exclude=named(source, "exclude", exclude) or (),
+            apart=extension.apart if extension else None,
+        )
+        unbounded = not (size.threshold or size.top or sets.max_length) and sets.kind == "all"
+        if not (unbounded and isinstance(extension, Ranges) and extension.intervals):
+            return cls(source, size, sets)
+        # Else long patterns of the commonest values would fill the answer before any range did.
+        sets = sets.capped(max(RECORD_LENGTH, len(sets.include) + 1))
+        return cls(
+            source, size, sets, (f"No bound was given, so `max_length` is {sets.max_length}.",)
+        )
 
     def __post_init__(self) -> None:
         for option in ("include", "exclude"):
@@ -78,9 +154,13 @@ class Question:
             notes = (*notes, self._why_empty(min_count, result))
         if size.top and len(result) == size.top:
             min_count = result[-1]["count"]
+        options, notes = dict(result.provenance.options), (*notes, *self.notes)
+        if isinstance(self.source, Extended):
+            more, remarks = self.source.extension.describe(min_count)
+            options, notes = options | dict(more), (*remarks, *notes)
         seconds = time.perf_counter() - started
         result.provenance = replace(
-            result.provenance, min_count=min_count, notes=notes, seconds=seconds
+            result.provenance, min_count=min_count, options=options, notes=notes, seconds=seconds
         )
         return result
 

@@ -1,18 +1,21 @@
 """The ``rules`` verb."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from tidemine.data.thresholds import Share
 from tidemine.patterns.finding import SetQuery
-from tidemine.patterns.items import Items, names_of
+from tidemine.patterns.items import Items
+from tidemine.patterns.ranges import RangeQuery
 from tidemine.patterns.rules import Rules
 from tidemine.patterns.rules.deriving import mine_rules
 from tidemine.patterns.rules.query import RuleQuery
+from tidemine.patterns.taxonomy.taxonomy import Levels, Taxonomy
 from tidemine.patterns.thresholds import Search, Size
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.limits import MAX_RESULTS
-from tidemine.verbs.asking import Question, as_source
+from tidemine.verbs.asking import Question, as_source, extended, named
 
 READABLE = 20_000
 
@@ -38,13 +41,21 @@ def rules(
     min_customers: int | None = None,
     max_p: Share | None = None,
     measures: Iterable[str] | str = (),
+    taxonomy: Taxonomy | None = None,
+    level: Items = None,
+    across: str | None = None,
+    intervals: int | None = None,
+    completeness: Share | None = None,
+    max_range: Share | None = None,
+    cuts: Mapping[str, Iterable[Any]] | None = None,
+    categorical: Items | bool = None,
     method: str = "auto",
     max_results: int = MAX_RESULTS,
 ) -> Rules:
     """Association rules: every split of every frequent itemset that meets the conditions.
 
-    Thresholds, `top`, `kind`, lengths, `include`, `exclude` and `method` are as for ``itemsets``,
-    and apply to a rule's two sides together.
+    Thresholds, `top`, `kind`, lengths, `include`, `exclude`, `method` and the options of taxonomies
+    and ranges are as for ``itemsets``, and apply to a rule's two sides together.
 
     Args:
         min_confidence: The least share of the antecedent's baskets that hold the consequent.
@@ -58,26 +69,32 @@ def rules(
         min_customers: The fewest distinct customers behind a rule.
         max_p: The highest Fisher p-value, once multiplied by the number of rules tested.
         measures: Further columns, such as ``["conviction", "adjusted_lift"]``.
+        across: A level of the taxonomy, of which the two sides must share no category.
     """
     size = Size.parse(min_support, min_count, top, max_results)
-    sets = SetQuery(
-        kind, min_length, max_length, names_of(include), names_of(exclude), method=method
-    )
     if max_length == 1:
         raise TidemineError("A rule has at least two items, so `max_length` must be 2 or more.")
+    sets = SetQuery(kind, min_length, max_length, method=method)
+    ranges = RangeQuery(intervals, completeness, max_range, cuts, categorical)
+    source = extended(as_source(source), size, max_length, taxonomy, level, ranges)
+    question = Question.of(source, size, sets, include, exclude)
     query = RuleQuery.parse(
         min_confidence=min_confidence,
         max_consequent=max_consequent,
-        antecedent=antecedent,
-        consequent=consequent,
-        antecedent_contains=antecedent_contains,
-        consequent_contains=consequent_contains,
+        antecedent=named(source, "antecedent", antecedent),
+        consequent=named(source, "consequent", consequent),
+        antecedent_contains=named(source, "antecedent_contains", antecedent_contains, each=True),
+        consequent_contains=named(source, "consequent_contains", consequent_contains, each=True),
         min_improvement=min_improvement,
         min_customers=min_customers,
         max_p=max_p,
         measures=measures,
     )
-    question = Question(as_source(source), size, sets)
+    if across is not None:
+        if taxonomy is None:
+            raise TidemineError("`across` needs a `taxonomy`.")
+        crossing = Levels(taxonomy, level).crossing(str(across))
+        query = replace(query, tests=(crossing,), given={**query.given, "across": across})
     query.check_items(question.source)
 
     def attempt(count: int, cap: int | None, limit: int) -> Rules:

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from tidemine.cli.command import Option, Options, command
+from tidemine.cli.extensions import RangeOptions, TaxonomyOptions
 from tidemine.cli.output import OutputOptions
 from tidemine.cli.sources import SourceOptions
 from tidemine.cli.thresholds import ItemOptions, SizeOptions
@@ -21,6 +22,8 @@ def itemsets(
     size: SizeOptions,
     items: ItemOptions,
     search: SearchOptions,
+    tree: TaxonomyOptions,
+    ranges: RangeOptions,
     output: OutputOptions,
 ) -> None:
     """Find the sets of items that baskets often hold.
@@ -32,5 +35,6 @@ def itemsets(
     """
     from tidemine.verbs.itemsets import itemsets
 
-    found = itemsets(source.open(), **size.given(), **items.given(), **search.given())
+    options = size.given() | items.given() | search.given() | ranges.given()
+    found = itemsets(source.open(), **options, **tree.keywords(source.reading.roles.item))
     output.emit(found, rows=size.top)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from tidemine.cli.command import Option, Options, command
 from tidemine.cli.commands.itemsets import SearchOptions
+from tidemine.cli.extensions import RangeOptions, TaxonomyOptions
 from tidemine.cli.output import OutputOptions
 from tidemine.cli.sources import SourceOptions
 from tidemine.cli.thresholds import ItemOptions, SizeOptions
@@ -24,6 +25,9 @@ class RuleOptions(Options):
     )
     max_p: Annotated[
         str | None, Option("The highest Fisher p-value, corrected for the rules tested.", "P")
+    ] = None
+    across: Annotated[
+        str | None, Option("A level of --taxonomy of which the sides share nothing.", "COLUMN")
     ] = None
     measures: Annotated[
         list[str] | None, Option("More columns, such as conviction,leverage.", "NAME", commas=True)
@@ -51,6 +55,8 @@ def rules(
     items: ItemOptions,
     sides: SideOptions,
     search: SearchOptions,
+    tree: TaxonomyOptions,
+    ranges: RangeOptions,
     output: OutputOptions,
 ) -> None:
     """Find association rules: who buys this also buys that.
@@ -64,5 +70,6 @@ def rules(
     from tidemine.verbs.rules import rules
 
     options = size.given() | judging.given() | items.given() | sides.given() | search.given()
+    options |= ranges.given() | tree.keywords(source.reading.roles.item)
     found = rules(source.open(), **options)
     output.emit(found, rows=size.top, best=None if size.top else type(found).highlights)

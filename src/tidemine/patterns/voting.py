@@ -1,0 +1,225 @@
+"""Rules indexed by their antecedents, and the count of their votes for a cart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tidemine.data.columns import pick
+from tidemine.data.sets import Sets, gather
+from tidemine.patterns.rules.table import RuleTable
+from tidemine.patterns.trie import trie_of
+from tidemine.results import columns
+from tidemine.runtime import arrays
+from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.kernels import inlined, kernel
+from tidemine.runtime.threads import parallel
+
+SCORES = ("votes", "confidence", "lift")
+
+CAUTION = 50
+"""A vote takes confidence as if the antecedent had this many more baskets, all of them misses."""
+
+SURPRISE = 0.6
+"""The power of lift in a vote. Without it, every item of a cart would vote for the best sellers."""
+
+MOST_PLACES = 200_000_000
+_CHUNK = 512
+
+
+class Votes(NamedTuple):
+    """An entry for each suggestion. A best seller has rule -1."""
+
+    carts: Int64s
+    ranks: Int64s
+    items: Int32s
+    rules: Int32s
+    scores: Floats
+
+
+class _Index(NamedTuple):
+    """A prefix tree of the antecedents. Node ``i`` votes from ``starts[i]`` to the next start."""
+
+    nodes: Int32s
+    skips: Int32s
+    branches: Int64s
+    starts: Int64s
+    items: Int32s
+    rules: Int32s
+    weights: Floats
+    pooled: bool
+
+
+class _Tally(NamedTuple):
+    """A cell for each item. `held` and `sums` are zero between carts."""
+
+    held: Mask
+    sums: Floats
+    strongest: Int64s
+    touched: Int32s
+
+
+class Ballot:
+    """One vote for each antecedent and item that it suggests."""
+
+    def __init__(self, table: RuleTable, by: str) -> None:
+        sets = table.family.sets
+        self.table = table
+        n, a, c, k = table.counts()
+        weights = k / a if by == "confidence" else k * n / (a * c)
+        if by == "votes":
+            confidence = k / (a + CAUTION)
+            weights = (confidence * (confidence * n / c) ** SURPRISE) ** 2
+
+        used = np.bincount(table.left, minlength=len(sets)) > 0
+        trie, ends = trie_of(sets.take(used))
+        offsets, items = gather(sets.offsets, sets.codes, table.right.astype(np.int64))
+        sizes = np.diff(offsets)
+        rules = np.repeat(np.arange(len(table), dtype=np.int32), sizes)
+        keys = ends[(np.cumsum(used) - 1)[table.left[rules]]] << 32 | items
+        if len(rules) == len(table):
+            order = np.argsort(keys)
+        else:  # X => a + b speaks for a only where X => a is missing
+            order = np.lexsort((-weights[rules], sizes[rules], keys))
+            order = order[np.diff(keys[order], prepend=-1) > 0]
+        rules = rules[order]
+        starts = arrays.offsets_of(np.bincount(keys[order] >> 32, minlength=len(trie.items)))
+        skips = np.empty(len(trie.items), np.int32)
+        _find_skips(trie.depths, skips)
+        votes = items[order], rules, weights[rules].astype(np.float64), by == "votes"
+        self._index = _Index(trie.items, skips, trie.branches, starts, *votes)
+
+        single = sets.lengths == 1
+        self.sales = np.zeros(len(sets.labels), np.int64)
+        self.sales[sets.codes[sets.offsets[:-1][single]]] = table.family.counts[single]
+        self._sellers = best_sellers(self.sales)
+
+    def count(self, carts: Sets, n: int, barred: Mask, fill: bool) -> Votes:
+        """The best `n` items of each cart, which must be coded as the rules are."""
+        size = len(carts.labels)
+        n = max(1, min(n, size))
+        if n * len(carts) > MOST_PLACES:
+            raise TidemineError(
+                f"That is over {MOST_PLACES:,} suggestions. Lower `n`, or split the batch."
+            )
+        sellers = self._sellers[: None if fill else 0]
+        items, rules = (np.full(n * len(carts), -1, np.int32) for _ in range(2))
+        scores = np.zeros(n * len(carts))
+
+        def run(first: int) -> None:
+            cells = (np.zeros(size, kind) for kind in (np.bool_, np.float64, np.int64, np.int32))
+            offsets, at = carts.offsets[first : first + _CHUNK + 1], first * n
+            given = self._index, _Tally(*cells), offsets, carts.codes, barred, sellers, n
+            _vote(*given, items[at:], rules[at:], scores[at:])
+
+        parallel(run, range(0, len(carts), _CHUNK))
+        places = np.flatnonzero(items >= 0)
+        scores = np.sqrt(scores[places]) if self._index.pooled else scores[places]
+        return Votes(places // n, places % n + 1, items[places], rules[places], scores)
+
+    def columns(self, votes: Votes) -> dict[str, columns.Column]:
+        """Each suggestion with its strongest rule. A best seller has an empty antecedent."""
+        family, ruled = self.table.family, votes.rules >= 0
+        behind = self.table.take(votes.rules[ruled])
+
+        def spread(values: Array, others: Array | int) -> Array:
+            spread = np.zeros(len(ruled), np.int64) + others
+            spread[ruled] = values
+            return spread
+
+        n, *counts = behind.counts()
+        sales = self.sales[votes.items]
+        a, c, k = map(spread, counts, (n, sales, sales))
+        sides = family.sets.take(behind.left)
+        lefts = Sets(arrays.offsets_of(spread(sides.lengths, 0)), sides.codes, sides.labels)
+        return {
+            "item": lambda rows: pick(sides.labels, votes.items[rows]),
+            "score": columns.numbers(votes.scores),
+            "antecedent": columns.item_lists(lefts),
+            "count": columns.numbers(k),
+            "confidence": columns.numbers(k / a),
+            "lift": columns.numbers(k * n / (a * c)),
+        }
+
+
+def best_sellers(sales: Int64s) -> Int32s:
+    """The codes that sold, from the best seller down."""
+    return np.argsort(-sales, kind="stable")[: np.count_nonzero(sales)].astype(np.int32)
+
+
+@kernel
+def _find_skips(depths: Int32s, skips: Int32s) -> None:
+    """For each node, the first one after all that lie below it."""
+    for node in range(len(skips) - 1, -1, -1):
+        after = node + 1
+        while depths[after] > depths[node]:
+            after = skips[after]
+        skips[node] = after
+
+
+@kernel
+def _vote(
+    index: _Index,
+    tally: _Tally,
+    offsets: Int64s,
+    codes: Int32s,
+    barred: Mask,
+    sellers: Int32s,
+    n: int,
+    items: Int32s,
+    rules: Int32s,
+    scores: Floats,
+) -> None:
+    held, sums = tally.held, tally.sums
+    for row in range(len(offsets) - 1):
+        cart, base, size = codes[offsets[row] : offsets[row + 1]], row * n, 0
+        for item in cart:
+            held[item] = True
+        touched = tally.touched[: _collect(index, tally, cart)]
+        for item in touched:
+            score, at = sums[item], base + size
+            if held[item] or barred[item]:
+                continue
+            while at > base and (
+                score > scores[at - 1] or (score == scores[at - 1] and item < items[at - 1])
+            ):
+                if at < base + n:
+                    items[at], scores[at] = items[at - 1], scores[at - 1]
+                at -= 1
+            if at < base + n:
+                items[at], scores[at] = item, score
+                size = min(size + 1, n)
+        for at in range(base, base + size):
+            rules[at] = index.rules[tally.strongest[items[at]]]
+        for item in sellers:
+            if size == n:
+                break
+            if not (held[item] or barred[item] or sums[item] > 0):
+                items[base + size] = item
+                size += 1
+        for item in touched:
+            sums[item] = 0.0
+        for item in cart:
+            held[item] = False
+
+
+@inlined
+def _collect(index: _Index, tally: _Tally, cart: Int32s) -> int:
+    """Add up the votes of the antecedents in a cart. Returns how many items got one."""
+    sums, strongest, weights, touched = tally.sums, tally.strongest, index.weights, 0
+    for root in cart:
+        node = index.branches[root]
+        while node < index.branches[root + 1]:
+            if not tally.held[np.uint32(index.nodes[node])]:
+                node = index.skips[node]
+                continue
+            for vote in range(index.starts[node], index.starts[node + 1]):
+                item, weight = np.uint32(index.items[np.uint64(vote)]), weights[np.uint64(vote)]
+                if sums[item] == 0:
+                    tally.touched[touched], strongest[item] = item, vote
+                    touched += 1
+                elif weight > weights[np.uint64(strongest[item])]:
+                    strongest[item] = vote
+                sums[item] = sums[item] + weight if index.pooled else max(sums[item], weight)
+            node += 1
+    return touched
