@@ -18,7 +18,10 @@ def test_suggestions_equal_the_oracle(seed, by):
     known, rules = naive.rules(baskets, 3, 0.3, 1), tm.rules(baskets, None, 0.3, min_count=3)
     batch = list(rules.recommend(carts, 3, by=by))
     for number, cart in enumerate(carts):
-        scores, rows = oracle.suggestions(known, len(baskets), cart, by), rules.recommend(cart, 3, by=by)
+        scores, rows = (
+            oracle.suggestions(known, len(baskets), cart, by),
+            rules.recommend(cart, 3, by=by),
+        )
         assert rows["score"].to_pylist() == pytest.approx(sorted(scores.values())[::-1][:3])
         assert rows.items == [row["item"] for row in batch if row["cart"] == number]
         for row in rows:
@@ -49,7 +52,9 @@ def test_views_files_filling_and_excluding(folder):
 def test_a_cart_meets_the_rules_of_its_categories(folder):
     taxonomy = tm.Taxonomy({"tea": "drink", "cola": "drink"})
     rules = tm.rules(BASKETS, min_count=2, taxonomy=taxonomy)
-    assert [(row["item"], row["antecedent"]) for row in rules.recommend("cola")] == [("jam", ["drink"])]
+    assert [(row["item"], row["antecedent"]) for row in rules.recommend("cola")] == [
+        ("jam", ["drink"])
+    ]
     rules.write("rules.parquet")
     assert tm.read("rules.parquet").recommend("cola", taxonomy=taxonomy).items == ["jam"]
     with pytest.raises(tm.TidemineError, match="same `taxonomy`"):

@@ -44,7 +44,9 @@ def random_shop(seed):
 def test_items_kept_apart_never_share_a_set(seed):
     rng, baskets = random.Random(seed), naive.random_baskets(seed, 50, 7)
     items = sorted({item for basket in baskets for item in basket})
-    groups = [rng.sample(items, rng.randint(2, 3)) for _ in range(3)] + [["i0", "twin"]] * (seed % 2)
+    groups = [rng.sample(items, rng.randint(2, 3)) for _ in range(3)] + [["i0", "twin"]] * (
+        seed % 2
+    )
     family = oracle.without_clashes(naive.frequent(baskets, 3), groups)
     a, b = rng.sample(items, 2)
     asked = [{}, {"include": (a,)}, {"one_of": (a, b)}, {"exclude": (a,)}, {"min_length": 3}]
@@ -88,7 +90,9 @@ def test_sides_across_a_level_share_none_of_it(seed):
 def test_links_equal_the_oracle(seed):
     rng, baskets = random.Random(seed), naive.random_baskets(seed, 40, 5)
     nodes = ["i0", "i1", "i2", "i3", "a", "b", "c"]
-    edges = [(n, rng.choice(nodes[max(i + 1, 3) :])) for i, n in enumerate(nodes[:-1]) for _ in "12"]
+    edges = [
+        (n, rng.choice(nodes[max(i + 1, 3) :])) for i, n in enumerate(nodes[:-1]) for _ in "12"
+    ]
     table = pa.table(dict(zip("xy", zip(*edges, strict=True), strict=True)))
     found = tm.itemsets(baskets, min_count=3, taxonomy=tm.Taxonomy(table, child="x", parent="y"))
     chains = [[node, above] for node in nodes for above in oracle.ancestors(edges, node)]

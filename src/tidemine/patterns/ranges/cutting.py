@@ -55,9 +55,7 @@ class Intervals:
     def equal_depth(cls, column: Values, intervals: int) -> "Intervals":
         """About so many intervals. Equal values are never split."""
         depth = int(column.below[-1]) / intervals if len(column) > intervals else 0
-        return cls._packed(
-            column, (1 - SLACK) * depth, (1 + SLACK) * depth, (2 - SLACK) * depth
-        )
+        return cls._packed(column, (1 - SLACK) * depth, (1 + SLACK) * depth, (2 - SLACK) * depth)
 
     @classmethod
     def no_deeper(cls, column: Values, rows: int) -> "Intervals":
