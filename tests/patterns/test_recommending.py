@@ -55,6 +55,7 @@ def test_a_cart_meets_the_rules_of_its_categories(folder):
     assert [(row["item"], row["antecedent"]) for row in rules.recommend("cola")] == [
         ("jam", ["drink"])
     ]
+    assert rules.recommend("jam", exclude=["tea", "cola"]).items == ["drink"]
     rules.write("rules.parquet")
     assert tm.read("rules.parquet").recommend("cola", taxonomy=taxonomy).items == ["jam"]
     with pytest.raises(tm.TidemineError, match="same `taxonomy`"):

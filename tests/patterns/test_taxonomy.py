@@ -164,7 +164,7 @@ def test_customers_survive_a_taxonomy(shop_sales):
     ("options", "message"),
     [
         ({"consequent": "bread"}, "'item:bread' or 'category:bread'"),
-        ({"include": "chese"}, "Did you mean 'category:cheese'"),
+        ({"include": "chese"}, "Did you mean 'cheese'"),
         ({"include": "cheese", "level": "item"}, "stands for 2"),
         ({"include": "brie", "level": "category"}, "at this `level`"),
         ({"level": "categry"}, "Did you mean 'category'"),

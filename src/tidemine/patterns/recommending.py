@@ -174,9 +174,16 @@ def _strangers(cart: Sets, prepared: _Prepared) -> tuple[str, ...]:
 
 
 def _barred(names: tuple[str, ...], prepared: _Prepared, extension: Extension | None) -> Mask:
-    """An item that no rule mentions is barred already, so naming one is no mistake."""
     barred = np.zeros(len(prepared.labels) + 1, bool)
     for name in names:
-        meant = extension.resolve("exclude", name, prepared.labels) if extension else (name,)
+        meant = _meant(name, prepared.labels, extension) if extension else (name,)
         barred[[prepared.codes.get(each, -1) for each in meant]] = True
     return barred[:-1]
+
+
+def _meant(name: str, labels: pa.Array, extension: Extension) -> tuple[str, ...]:
+    try:
+        return extension.resolve("exclude", name, labels)
+    except TidemineError:  # an item that no rule mentions is barred already, and no mistake
+        own = extension.extend(Sets.from_matrix(np.zeros((1, 1)), naming.text_array([name])))
+        return extension.resolve("exclude", name, naming.extend(labels, own.labels)[0])

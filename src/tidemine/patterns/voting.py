@@ -127,9 +127,9 @@ class Ballot:
             spread[ruled] = values
             return spread
 
-        n, *counts = behind.counts()
+        n, a, c, k = behind.counts()
         sales = self.sales[votes.items]
-        a, c, k = map(spread, counts, (n, sales, sales))
+        a, c, k = spread(a, n), spread(c, sales), spread(k, sales)
         sides = family.sets.take(behind.left)
         lefts = Sets(arrays.offsets_of(spread(sides.lengths, 0)), sides.codes, sides.labels)
         return {

@@ -120,8 +120,7 @@ def _stored(path: str) -> Any:
 def _batch(path: str, source: SourceOptions) -> Any:
     from tidemine.data.loading import transactions
     from tidemine.data.readers.files import File
-    from tidemine.data.readers.lines import SUFFIXES
 
-    if File(path).suffix in SUFFIXES:
+    if File(path).suffix in (".basket", ".dat"):
         return transactions(path, ignore_case=source.reading.layout_options.ignore_case)
     return source.reading.open(path)

@@ -68,7 +68,7 @@ class Intervals:
         bounds = {0: column[0]}
         for cut in sorted(cuts):
             whole = pa.types.is_integer(column.values.type)
-            if (start := bisect.bisect_left(column, cut)) < len(column):
+            if 0 < (start := bisect.bisect_left(column, cut)) < len(column):
                 bounds[start] = Decimal(math.ceil(cut)) if whole else cut
         return cls(column, np.array([*bounds, len(column)]), list(bounds.values()))
 

@@ -19,7 +19,7 @@ from tidemine.patterns.items import Items, Names, mask_of, names_of
 from tidemine.patterns.rules.table import RuleTable
 from tidemine.patterns.taxonomy import hierarchy
 from tidemine.patterns.taxonomy.crossing import share_nothing
-from tidemine.runtime.arrays import Int64s, Mask
+from tidemine.runtime.arrays import Int64s, Mask, to_arrow
 from tidemine.runtime.errors import TidemineError, suggest
 from tidemine.runtime.messages import counted, log, printable
 
@@ -174,7 +174,7 @@ class Levels(Extension):
         tree, wanted = self.tree, (name,)
         if mask_of(wanted, known).any():
             return wanted
-        nodes = mask_of(wanted, tree.labels) | mask_of(wanted, tree.names)
+        nodes = mask_of(wanted, tree.labels) | (match(tree.names, text_array(wanted)) == 0)
         for id_ in (name, name.removeprefix(tree.prefix)):
             nodes[: len(tree.ids)] |= mask_of((id_,), tree.ids)
         present = match(self.labels, known) >= 0
@@ -196,7 +196,10 @@ class Levels(Extension):
             meant = self._labels_of(present & (tree.node_levels == tree.levels.index(name)))
         if not meant and mask_of((tree.prefix + name,), known).any():
             return (tree.prefix + name,)
-        return meant or wanted
+        if not meant:
+            hint = suggest(name, tree.names.filter(to_arrow(present)).to_pylist())
+            raise TidemineError(f"`{option}` names {name!r}, which is not an item here.{hint}")
+        return meant
 
     def _labels_of(self, nodes: Mask) -> Names:
         return tuple(pick(self.labels, np.flatnonzero(nodes)).to_pylist())
