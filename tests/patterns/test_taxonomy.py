@@ -141,6 +141,13 @@ def test_names_replace_ids_and_never_merge_them():
     assert counts(chosen) == {("jam",): 1}
 
 
+def test_names_that_differ_in_case_are_reported_or_merged(cli, folder):
+    (folder / "sales.csv").write_text("b,item,kind\n1,Brie,Cheese\n2,feta,cheese\n")
+    line = "itemsets sales.csv --basket b --item item --min-count 1 --taxonomy sales.csv"
+    assert "'Cheese' and 'cheese'" in cli(f"{line} --levels kind").err
+    assert "cheese,2," in cli(f"{line} --levels kind --level kind --ignore-case").out
+
+
 def test_constraints_take_names(shelf):
     def ask(**options):
         return sides(tm.rules(BASKETS, min_count=2, taxonomy=shelf, **options))

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from tidemine.cli.command import Option, Options
+from tidemine.cli.sources import ReadingOptions
 from tidemine.runtime.errors import TidemineError
 
 
@@ -25,8 +26,8 @@ class TaxonomyOptions(Options):
         list[str] | None, Option("Mine only these levels. Default: all.", "COLUMN", commas=True)
     ] = None
 
-    def keywords(self, item: str | None) -> dict[str, Any]:
-        """`taxonomy` and `level`, for baskets whose items came from column `item`."""
+    def keywords(self, reading: ReadingOptions) -> dict[str, Any]:
+        """`taxonomy` and `level`, for baskets that were read in this way."""
         given = self.given()
         if self.taxonomy is None:
             if given:
@@ -36,6 +37,7 @@ class TaxonomyOptions(Options):
 
         options = {name.removeprefix("taxonomy_"): value for name, value in given.items()}
         path, level = options.pop("taxonomy"), options.pop("level", None)
+        item, options["ignore_case"] = reading.roles.item, reading.layout_options.ignore_case
         if not (self.child or self.parent) and options.setdefault("item", item) is None:
             raise TidemineError("Name the taxonomy's column of items with `taxonomy_item`.")
         return {"taxonomy": Taxonomy(path, **options), "level": level}

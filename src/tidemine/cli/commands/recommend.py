@@ -72,7 +72,7 @@ def recommend(
     if judging.measures:
         _refuse({"measures": judging.measures}, "adds columns to rules, not to suggestions")
     mining = size.given() | judging.given() | items.given() | sides.given()
-    scores, taxonomy = scoring.given(), tree.keywords(source.reading.roles.item)
+    scores, taxonomy = scoring.given(), tree.keywords(source.reading)
     if _holds_rules(source):
         if "exclude" in mining:
             scores["exclude"] = mining.pop("exclude")

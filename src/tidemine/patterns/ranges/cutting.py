@@ -52,13 +52,13 @@ class Intervals:
     """The number, or failing that the value, at which each interval begins."""
 
     @classmethod
-    def equal_depth(cls, column: Values, intervals: int) -> "Intervals":
+    def equal_depth(cls, column: Values, intervals: int, /) -> "Intervals":
         """About so many intervals. Equal values are never split."""
         depth = int(column.below[-1]) / intervals if len(column) > intervals else 0
         return cls._packed(column, (1 - SLACK) * depth, (1 + SLACK) * depth, (2 - SLACK) * depth)
 
     @classmethod
-    def no_deeper(cls, column: Values, rows: int) -> "Intervals":
+    def no_deeper(cls, column: Values, rows: int, /) -> "Intervals":
         """Intervals of at most so many rows, unless a single value has more."""
         return cls._packed(column, (1 - SLACK) * rows, rows, rows)
 

@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
-from tidemine.data.columns import joined, pick
+from tidemine.data.columns import is_text, joined, pick
 from tidemine.data.labels import as_text, extend, match, text_array
 from tidemine.data.readers.table import Table
 from tidemine.runtime.arrays import Array, Int64s, to_arrow
 from tidemine.runtime.errors import TidemineError
-from tidemine.runtime.messages import printable
+from tidemine.runtime.messages import log, printable
 
 MAX_LINKS = 5_000_000
 """The most pairs of a node and an ancestor that child and parent pairs may imply."""
@@ -45,12 +45,14 @@ class Hierarchy:
     """What the label of an item starts with."""
 
 
-def from_levels(table: Table, item: str, levels: Sequence[str], name: str | None) -> Hierarchy:
+def from_levels(
+    table: Table, item: str, levels: Sequence[str], name: str | None, ignore_case: bool
+) -> Hierarchy:
     """Each item lies under the values in its own rows, whatever else shares those values."""
     columns = [table.resolve(each) for each in (item, *levels)]
     if repeated := [column for column in columns if columns.count(column) > 1]:
         raise TidemineError(f"The taxonomy names column {repeated[0]!r} for two levels; use one.")
-    coded = [_coded(table, column) for column in columns]
+    coded = [_nodes(table, column, ignore_case) for column in columns]
     names = [as_text(each.labels) for each in coded]
     if name is not None:
         names[0] = _item_names(coded[0], _coded(table, name), table.resolve(name))
@@ -72,12 +74,12 @@ def from_levels(table: Table, item: str, levels: Sequence[str], name: str | None
     )
 
 
-def from_edges(table: Table, child: str, parent: str) -> Hierarchy:
+def from_edges(table: Table, child: str, parent: str, ignore_case: bool) -> Hierarchy:
     """Nodes share one namespace. The two named levels are the leaves and their parents."""
     columns = table.resolve(child), table.resolve(parent)
     if columns[0] == columns[1]:
         raise TidemineError(f"Column {columns[0]!r} cannot be both the `child` and the `parent`.")
-    children, parents = (_coded(table, column) for column in columns)
+    children, parents = (_nodes(table, column, ignore_case) for column in columns)
     ids, mapping = extend(as_text(children.labels), as_text(parents.labels))
     below, above = _distinct_pairs(children.codes, coding.translate(parents.codes, mapping))
     ancestors = _ancestors(below, above, ids)
@@ -96,6 +98,23 @@ def prefixed(prefix: str, names: pa.Array) -> pa.Array:
 
 def _coded(table: Table, name: str) -> Coded:
     return coding.code(table.raw(name), name).alphabetical()
+
+
+def _nodes(table: Table, name: str, ignore_case: bool) -> Coded:
+    coded = _coded(table, name)
+    if not is_text(coded.labels.type):
+        return coded
+    lower = pc.utf8_lower(coded.labels)
+    if ignore_case:
+        return coded.relabel(lower).alphabetical()
+    firsts = match(lower, lower[:])
+    if len(later := np.flatnonzero(firsts != np.arange(len(lower)))):
+        first, second = (coded.labels[at].as_py() for at in (firsts[later[0]], later[0]))
+        log.warning(
+            f"Column {name!r} of the taxonomy has names that differ only in case, such as "
+            f"{first!r} and {second!r}. They are kept apart; `ignore_case=True` merges them."
+        )
+    return coded
 
 
 def _distinct_pairs(first: Array, second: Array) -> tuple[Int64s, Int64s]:

@@ -36,6 +36,7 @@ class Taxonomy:
         name: Its column of names, to show in place of the ids in `item`.
         child: In a table of links, the column of the lower nodes.
         parent: The column of the nodes above them.
+        ignore_case: Put items and categories in lower case, as ``transactions`` can.
         encoding: That of a text file.
         sheet: The name of a spreadsheet's sheet, or its position from 0.
     """
@@ -49,6 +50,7 @@ class Taxonomy:
         name: str | None = None,
         child: str | None = None,
         parent: str | None = None,
+        ignore_case: bool = False,
         encoding: str = "utf-8",
         sheet: str | int | None = None,
     ) -> None:
@@ -66,9 +68,9 @@ class Taxonomy:
         table = read_table(data, products + links, encoding=encoding, sheet=sheet)
         table.load([table.resolve(each) for each in products + links])
         if item is None:
-            self.hierarchy = hierarchy.from_edges(table, *links)
+            self.hierarchy = hierarchy.from_edges(table, links[0], links[1], ignore_case)
         else:
-            self.hierarchy = hierarchy.from_levels(table, item, levels, name)
+            self.hierarchy = hierarchy.from_levels(table, item, levels, name, ignore_case)
         if not len(self.hierarchy.ids):
             raise TidemineError("The taxonomy lists no items.")
         self.path = table.path
