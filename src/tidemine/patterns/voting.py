@@ -107,7 +107,9 @@ class Ballot:
         scores = np.zeros(n * len(carts))
 
         def run(first: int) -> None:
-            cells: list[Array] = [np.zeros(size, kind) for kind in (bool, float, np.int64, np.int32)]
+            cells: list[Array] = [
+                np.zeros(size, kind) for kind in (bool, float, np.int64, np.int32)
+            ]
             offsets, at = carts.offsets[first : first + _CHUNK + 1], first * n
             given = self._index, _Tally(*cells), offsets, carts.codes, barred, sellers, n
             _vote(*given, items[at:], rules[at:], scores[at:])
