@@ -70,11 +70,18 @@ def mask(
     """
     with _explained(condition), _connection(os.getpid()).cursor() as cursor:
         tree = _parse(condition)
-        data = {name: plain(fetch(name)) for name in _columns_of(tree, columns)}
+        data = {name: _without_nan(plain(fetch(name))) for name in _columns_of(tree, columns)}
         if not data:
             data = {"row": pa.nulls(len(fetch(columns[0])) if rows is None else rows)}
         table = pa.Table.from_arrays(list(data.values()), names=list(data))
         return _Evaluation(cursor, table).run(tree)
+
+
+def _without_nan(column: Column) -> Column:
+    """NaN as a missing value. DuckDB would put it above every number."""
+    if not pa.types.is_floating(column.type):
+        return column
+    return pc.if_else(pc.is_nan(column), pa.nulls(1, column.type)[0], column)
 
 
 @contextlib.contextmanager

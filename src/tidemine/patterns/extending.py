@@ -26,6 +26,12 @@ class Extension(ABC):
     apart: Sets | None = None
     """Groups of new items of which a pattern may hold only one."""
 
+    fixed_size: bool = False
+    """Whether the baskets are rows of a table, whose sizes say nothing."""
+
+    inputs: Names = ()
+    """The files that the extension was read from."""
+
     @abstractmethod
     def images(self, labels: pa.Array) -> Sets:
         """For each label, the new items that replace it."""
@@ -88,6 +94,10 @@ class Extended(Source):
     @property
     def has_customers(self) -> bool:
         return self.source.has_customers
+
+    @property
+    def inputs(self) -> Names:
+        return (*self.source.inputs, *self.extension.inputs)
 
     def release(self) -> None:
         self.source.release()

@@ -16,9 +16,6 @@ from tidemine.runtime.messages import counted
 
 R = TypeVar("R", bound=Sized)
 
-_TRIAL = 1_000_000
-"""The limit on an attempt that only looks for advice."""
-
 
 def percent(fraction: Fraction | float) -> str:
     return f"{float(fraction * 100):.10f}".rstrip("0").rstrip(".") + "%"
@@ -69,6 +66,8 @@ class Search(Generic[R]):
     """The most results that a threshold of our choosing should give."""
     remedies: str
     """What else would shrink the answer, as the end of a sentence."""
+    trial: int = 1_000_000
+    """The limit on an attempt that only looks for a threshold."""
 
     def run(self, size: Size) -> tuple[R, int, tuple[str, ...]]:
         """The answer, its minimum count, and notes. With `top`, the caller keeps the first rows."""
@@ -94,12 +93,12 @@ class Search(Generic[R]):
         chosen: tuple[R, int, Fraction] | None = None
         for support in (Fraction(1), *_down_to_two(self.total)):
             count = thresholds.min_count(support, self.total)
-            found = self._try(count, None, min(max_results, _TRIAL))
+            found = self._try(count, None, min(max_results, self.trial))
             if found is None or (chosen and len(chosen[0]) and len(found) > self.readable):
                 break
             chosen = found, count, support
         if chosen is None:
-            raise self._refusal(self.total, min(max_results, _TRIAL))
+            raise self._refusal(self.total, min(max_results, self.trial))
         found, count, support = chosen
         note = f"No threshold was given, so `min_support` is {percent(support)} (count {count:,})."
         return found, count, (note,)
@@ -107,7 +106,7 @@ class Search(Generic[R]):
     def _reach(self, top: int, floor: int, max_results: int) -> tuple[R, int]:
         """An answer that holds the first `top` results at or above `floor`."""
         too_high, above = self.total + 1, 0
-        for limit in sorted({min(max_results, max(_TRIAL, 4 * top)), max_results}):
+        for limit in sorted({min(max_results, max(self.trial, 4 * top)), max_results}):
             too_low = floor - 1
             while too_low < floor or too_high - too_low > 1:
                 halfway = too_high // 2 if too_low < floor else (too_high + too_low) // 2
@@ -141,7 +140,7 @@ class Search(Generic[R]):
 
     def _refusal(self, count: int, max_results: int) -> TooManyResults:
         problem = f"Count {count:,} gives more than the limit of {counted(max_results, self.noun)}."
-        limit = min(max_results, _TRIAL)
+        limit = min(max_results, self.trial)
         too_low, fits, size = count, self.total + 1, 0
         while fits - too_low > max(1, too_low // 10):
             middle = max(too_low + 1, min(math.isqrt(too_low * fits), 2 * too_low))

@@ -1,7 +1,8 @@
 """What the verbs on baskets share: opening the source, finding the threshold, and the record."""
 
+import contextlib
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -28,9 +29,14 @@ RECORD_LENGTH = 3
 """The `max_length` on a table with ranges, where the caller has set no bound at all."""
 
 
-def as_source(data: Any) -> Source:
+@contextlib.contextmanager
+def opened(data: Any) -> Iterator[Source]:
     """One version of a source, or of anything that ``transactions`` reads without options."""
-    return (data if isinstance(data, Source) else transactions(data)).pinned()
+    source = (data if isinstance(data, Source) else transactions(data)).pinned()
+    try:
+        yield source
+    finally:
+        source.release()
 
 
 def extended(
@@ -137,6 +143,7 @@ class Question:
             | dict(options),
             work={**found.work, **work},
             plan=found.plan,
+            inputs=self.source.inputs,
         )
 
     def answer(self, search: Search[R], fixed: str = "") -> R:

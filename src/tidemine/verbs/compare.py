@@ -10,9 +10,10 @@ from typing import Any
 from tidemine.data import thresholds
 from tidemine.data.readers.opening import read_table
 from tidemine.data.regions import RegionModel
+from tidemine.data.source import Source
 from tidemine.data.thresholds import Share, Threshold
 from tidemine.data.transactions import Transactions
-from tidemine.evolving.changes.baskets import Fitting, compare_baskets
+from tidemine.evolving.changes.baskets import Fitting, compare_baskets, compare_counts
 from tidemine.evolving.changes.focus import Focus
 from tidemine.evolving.changes.regions import compare_regions
 from tidemine.evolving.changes.result import FDR, Changes
@@ -21,7 +22,7 @@ from tidemine.patterns.thresholds import Size, percent, round_supports
 from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.limits import MAX_RESULTS
 from tidemine.runtime.messages import counted
-from tidemine.verbs.asking import as_source
+from tidemine.verbs.asking import opened
 from tidemine.verbs.itemsets import itemsets
 
 
@@ -76,7 +77,8 @@ def compare(
         _refuse("needs a `model`", target=target, features=features)
         _refuse("needs a `model`; for baskets, name it where they are read", customer=customer)
         size = Size.parse(min_support, min_count, None, max_results)
-        found = _of_baskets(a, b, size, SetQuery(max_length=max_length), focus)
+        with opened(a) as side_a, opened(b) as side_b:
+            found = _of_baskets(side_a, side_b, size, SetQuery(max_length=max_length), focus)
     else:
         if isinstance(model, type) or not isinstance(model, RegionModel):
             raise TidemineError(
@@ -96,17 +98,22 @@ def compare(
     return found
 
 
-def _of_baskets(a: Any, b: Any, size: Size, query: SetQuery, focus: Focus) -> Changes:
-    sources = as_source(a), as_source(b)
+def _of_baskets(a: Source, b: Source, size: Size, query: SetQuery, focus: Focus) -> Changes:
+    sources = a, b
     _check_filled("basket", *sources)
-    a, b = (source.load() for source in sources)
+    if a.loadable and b.loadable:
+        a, b = a.load(), b.load()
     threshold, notes = size.threshold, []
     if threshold is None:
         support = max(_readable_support(side, query) for side in (a, b))
         threshold = Threshold(support)
         notes.append(f"No threshold was given, so `min_support` is {percent(support)}.")
+    fitting = Fitting(threshold, query.max_length, size.max_results)
     try:
-        found = compare_baskets(a, b, Fitting(threshold, query.max_length, size.max_results), focus)
+        if isinstance(a, Transactions) and isinstance(b, Transactions):
+            found = compare_baskets(a, b, fitting, focus)
+        else:
+            found = compare_counts(a, b, fitting, focus)
     except TooManyResults:
         for side in (a, b):  # one of these fails too, with advice
             count = threshold.of(len(side))
@@ -130,12 +137,12 @@ def _of_baskets(a: Any, b: Any, size: Size, query: SetQuery, focus: Focus) -> Ch
         made,
         options={name: each for name, each in asked.items() if each is not None} | {**made.options},
         notes=(f"Side {'; side '.join(sides)}.", *notes, *made.notes),
-        inputs=_paths(a, b),
+        inputs=(*sources[0].inputs, *sources[1].inputs),
     )
     return found
 
 
-def _readable_support(side: Transactions, query: SetQuery) -> Fraction:
+def _readable_support(side: Source, query: SetQuery) -> Fraction:
     """The support that ``itemsets`` would choose."""
     count = itemsets(side, max_length=query.max_length).provenance.min_count
     supports = itertools.chain([Fraction(1)], round_supports())

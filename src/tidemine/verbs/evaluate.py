@@ -11,6 +11,7 @@ from tidemine.data.columns import truth
 from tidemine.data.labels import match, text_array
 from tidemine.data.set_index import SetIndex
 from tidemine.data.sets import Sets
+from tidemine.data.source import Source
 from tidemine.data.thresholds import Share, min_count, share, whole
 from tidemine.data.transactions import Transactions, ticks
 from tidemine.patterns.extending import Extended, with_owners
@@ -21,7 +22,7 @@ from tidemine.results.plain import PlainTable
 from tidemine.runtime.arrays import Int32s, Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted
-from tidemine.verbs.asking import as_source
+from tidemine.verbs.asking import opened
 from tidemine.verbs.rules import rules
 
 MIN_COUNT = 5
@@ -82,7 +83,8 @@ def evaluate(
     """
     started, n = time.perf_counter(), whole("n", n)
     check_choice("by", by, SCORES)
-    loaded = _at_level(source, taxonomy, level)
+    with opened(source) as pinned:
+        loaded = _at_level(pinned, taxonomy, level)
     later = min_count(share("holdout", holdout), len(loaded))
     if not 0 < share("holdout", holdout) < 1 or later >= len(loaded):
         raise TidemineError(
@@ -118,6 +120,7 @@ def evaluate(
     result.provenance = replace(
         found.provenance,
         slice=loaded.condition,
+        inputs=pinned.inputs,
         options={**found.provenance.options, **asked, "fill": bool(fill)},
         notes=(*found.provenance.notes, note),
         seconds=time.perf_counter() - started,
@@ -125,8 +128,7 @@ def evaluate(
     return result
 
 
-def _at_level(data: Any, taxonomy: Taxonomy | None, level: Items) -> Transactions:
-    source = as_source(data)
+def _at_level(source: Source, taxonomy: Taxonomy | None, level: Items) -> Transactions:
     if taxonomy is None:
         if level is not None:
             raise TidemineError("`level` needs a `taxonomy`.")

@@ -11,7 +11,7 @@ from tidemine.patterns.ranges import RangeQuery
 from tidemine.patterns.taxonomy import Taxonomy
 from tidemine.patterns.thresholds import Search, Size
 from tidemine.runtime.limits import MAX_RESULTS
-from tidemine.verbs.asking import Question, as_source, extended
+from tidemine.verbs.asking import Question, extended, opened
 
 READABLE = 1_000
 
@@ -65,19 +65,20 @@ def itemsets(
     size = Size.parse(min_support, min_count, top, max_results)
     sets = SetQuery(kind, min_length, max_length, method=method)
     ranges = RangeQuery(intervals, completeness, max_range, cuts, categorical)
-    source = extended(as_source(source), size, max_length, taxonomy, level, ranges)
-    question = Question.of(source, size, sets, include, exclude)
+    with opened(source) as pinned:
+        source = extended(pinned, size, max_length, taxonomy, level, ranges)
+        question = Question.of(source, size, sets, include, exclude)
 
-    def attempt(count: int, cap: int | None, limit: int) -> Itemsets:
-        found = find_sets(question.source, count, question.sets.capped(cap), limit)
-        return Itemsets(
-            found.sets,
-            found.counts,
-            question.provenance(found, count, {}),
-            source=question.source,
-            complete=question.sets.is_downward_closed,
-        )
+        def attempt(count: int, cap: int | None, limit: int) -> Itemsets:
+            found = find_sets(question.source, count, question.sets.capped(cap), limit)
+            return Itemsets(
+                found.sets,
+                found.counts,
+                question.provenance(found, count, {}),
+                source=question.source,
+                complete=question.sets.is_downward_closed,
+            )
 
-    remedies = "set `max_length`" + (' or `kind="closed"`' if kind == "all" else "")
-    search = Search(attempt, len(question.source), "itemset", READABLE, remedies)
-    return question.answer(search)
+        remedies = "set `max_length`" + (' or `kind="closed"`' if kind == "all" else "")
+        search = Search(attempt, len(question.source), "itemset", READABLE, remedies)
+        return question.answer(search)

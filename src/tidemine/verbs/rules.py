@@ -15,7 +15,7 @@ from tidemine.patterns.taxonomy.taxonomy import Levels, Taxonomy
 from tidemine.patterns.thresholds import Search, Size
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.limits import MAX_RESULTS
-from tidemine.verbs.asking import Question, as_source, extended, named
+from tidemine.verbs.asking import Question, extended, named, opened
 
 READABLE = 20_000
 
@@ -76,35 +76,42 @@ def rules(
         raise TidemineError("A rule has at least two items, so `max_length` must be 2 or more.")
     sets = SetQuery(kind, min_length, max_length, method=method)
     ranges = RangeQuery(intervals, completeness, max_range, cuts, categorical)
-    source = extended(as_source(source), size, max_length, taxonomy, level, ranges)
-    question = Question.of(source, size, sets, include, exclude)
-    query = RuleQuery.parse(
-        min_confidence=min_confidence,
-        max_consequent=max_consequent,
-        antecedent=named(source, "antecedent", antecedent),
-        consequent=named(source, "consequent", consequent),
-        antecedent_contains=named(source, "antecedent_contains", antecedent_contains, each=True),
-        consequent_contains=named(source, "consequent_contains", consequent_contains, each=True),
-        min_improvement=min_improvement,
-        min_customers=min_customers,
-        max_p=max_p,
-        measures=measures,
-    )
-    if across is not None:
-        if taxonomy is None:
-            raise TidemineError("`across` needs a `taxonomy`.")
-        crossing = Levels(taxonomy, level).crossing(str(across))
-        query = replace(query, tests=(crossing,), given={**query.given, "across": across})
-    query.check_items(question.source)
-
-    def attempt(count: int, cap: int | None, limit: int) -> Rules:
-        table, mined = mine_rules(question.source, count, question.sets.capped(cap), query, limit)
-        return Rules(
-            table, question.provenance(mined, count, query.given, rules_tested=table.tested)
+    with opened(source) as pinned:
+        source = extended(pinned, size, max_length, taxonomy, level, ranges)
+        question = Question.of(source, size, sets, include, exclude)
+        query = RuleQuery.parse(
+            min_confidence=min_confidence,
+            max_consequent=max_consequent,
+            antecedent=named(source, "antecedent", antecedent),
+            consequent=named(source, "consequent", consequent),
+            antecedent_contains=named(
+                source, "antecedent_contains", antecedent_contains, each=True
+            ),
+            consequent_contains=named(
+                source, "consequent_contains", consequent_contains, each=True
+            ),
+            min_improvement=min_improvement,
+            min_customers=min_customers,
+            max_p=max_p,
+            measures=measures,
         )
+        if across is not None:
+            if taxonomy is None:
+                raise TidemineError("`across` needs a `taxonomy`.")
+            crossing = Levels(taxonomy, level).crossing(str(across))
+            query = replace(query, tests=(crossing,), given={**query.given, "across": across})
+        query.check_items(question.source)
 
-    remedies = "set `max_length` or `max_consequent=1`, raise `min_confidence`"
-    search = Search(attempt, len(question.source), "result", READABLE, remedies)
-    corrected = max_p is not None or "adjusted_p" in query.measures
-    fixed = "a corrected p-value" if corrected else ""
-    return question.answer(search, fixed).with_measures(query.measures)
+        def attempt(count: int, cap: int | None, limit: int) -> Rules:
+            table, mined = mine_rules(
+                question.source, count, question.sets.capped(cap), query, limit
+            )
+            return Rules(
+                table, question.provenance(mined, count, query.given, rules_tested=table.tested)
+            )
+
+        remedies = "set `max_length` or `max_consequent=1`, raise `min_confidence`"
+        search = Search(attempt, len(question.source), "result", READABLE, remedies)
+        corrected = max_p is not None or "adjusted_p" in query.measures
+        fixed = "a corrected p-value" if corrected else ""
+        return question.answer(search, fixed).with_measures(query.measures)

@@ -19,6 +19,7 @@ from tidemine.results.provenance import Provenance
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.limits import MAX_RESULTS
 from tidemine.runtime.messages import counted, log
+from tidemine.verbs.asking import opened
 
 READABLE = 1_000
 
@@ -88,6 +89,7 @@ def sequences(
         count,
         source.condition if isinstance(source, Source) else None,
         options={name: value for name, value in options.items() if value} | timing.options,
+        inputs=source.inputs if isinstance(source, Source) else (),
         work={"scans": 1, "candidates": found.candidates},
         notes=(*notes, *chosen, *([] if len(found) else [_why_empty(histories, count)])),
     )
@@ -101,8 +103,9 @@ def sequences(
 
 def _histories(data: Any, wanted: Constraints) -> tuple[Histories, tuple[str, ...]]:
     if isinstance(data, Source):
-        source = data.pinned()
-        histories, notes = reading.from_transactions(source.load())
+        with opened(data) as source:
+            histories, notes = reading.from_transactions(source.load())
+            known = source.catalogue() if wanted.include or wanted.exclude else None
     elif isinstance(data, str | bytes | os.PathLike) or hasattr(data, "columns"):
         raise TidemineError(
             "Load a file or a table with tidemine.transactions first, naming its `customer`, "
@@ -110,11 +113,11 @@ def _histories(data: Any, wanted: Constraints) -> tuple[Histories, tuple[str, ..
         )
     elif isinstance(data, Iterable):
         histories, notes = reading.from_lists(data), ()
+        known = histories.steps.labels
     else:
         raise TidemineError(f"Sequences come from a source or from lists; got {data!r:.60}.")
     for option, names in (("include", wanted.include), ("exclude", wanted.exclude)):
         if names:
-            known = source.catalogue() if isinstance(data, Source) else histories.steps.labels
             check_known(option, names, known)
     return histories, notes
 
@@ -123,14 +126,14 @@ def _search(
     histories: Histories, wanted: Constraints, size: Size
 ) -> tuple[Found, int, tuple[str, ...], int | None]:
     """The patterns, their minimum count, notes, and how many of the first to keep."""
-    trial = 2 * size.top + 200 if size.top else _TRIAL
+    trial = 4 * size.top + 200 if size.top else _TRIAL
 
     def attempt(count: int, cap: int | None, limit: int) -> Found:
-        limit = limit if limit == size.max_results else min(limit, trial)
         return mine(histories, count, wanted.capped(cap), limit)
 
     remedies = "set `max_length`" + ("" if wanted.timing.max_gap else " or `max_gap`")
-    found, count, notes = Search(attempt, len(histories), "sequence", READABLE, remedies).run(size)
+    search = Search(attempt, len(histories), "sequence", READABLE, remedies, trial)
+    found, count, notes = search.run(size)
     if size.threshold or size.top or len(found) or count <= 2:
         return found, count, notes, size.top
     # Long histories can go from nothing at one round support to far too much at the next.

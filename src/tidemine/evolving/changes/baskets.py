@@ -2,7 +2,9 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from tidemine.data import labels as naming
 from tidemine.data.coding import Coded
 from tidemine.data.set_index import SetIndex
 from tidemine.data.sets import Sets
-from tidemine.data.source import Counted
+from tidemine.data.source import Counted, Source
 from tidemine.data.thresholds import Threshold
 from tidemine.data.transactions import Transactions, ticks
 from tidemine.evolving.changes.focus import Focus
@@ -18,10 +20,11 @@ from tidemine.evolving.changes.pool import Pool
 from tidemine.evolving.changes.result import Changes, changes_between
 from tidemine.evolving.changes.significance import Side
 from tidemine.patterns import engine
-from tidemine.patterns.counting import count_sets, holders
+from tidemine.patterns.counting import count_in, count_sets, holders
+from tidemine.patterns.finding import SetQuery, find_sets
 from tidemine.results.provenance import Provenance
 from tidemine.runtime.arrays import Floats, Int64s
-from tidemine.runtime.errors import TooManyResults
+from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.messages import counted
 
 _HOLDERS_AT_ONCE = 1 << 23
@@ -35,11 +38,13 @@ class Fitting:
     max_length: int | None
     max_results: int
 
-    def fit(self, baskets: Sets) -> Counted:
+    def fit(self, baskets: Sets | Source) -> Counted:
         count = self.threshold.of(len(baskets))
+        if isinstance(baskets, Source):
+            return find_sets(baskets, count, SetQuery(max_length=self.max_length), self.max_results)
         return engine.mine(baskets, count, max_length=self.max_length, max_results=self.max_results)
 
-    def refine(self, a: Sets, b: Sets) -> tuple[Sets, Side, Side]:
+    def refine(self, a: Sets | Source, b: Sets | Source) -> tuple[Sets, Side, Side]:
         """The sets that are frequent on either side, with their exact counts on both."""
         found_a, found_b = self.fit(a), self.fit(b)
         sets = Sets.concat([found_a.sets, found_b.sets])
@@ -49,7 +54,8 @@ class Fitting:
         once = counts.max(axis=0) >= 0
         sets, sides = sets.take(once), []
         for baskets, known in zip((a, b), counts.compress(once, axis=1), strict=True):
-            known[known < 0] = count_sets(baskets, sets.take(known < 0))
+            count: Callable[..., Int64s] = count_in if isinstance(baskets, Source) else count_sets
+            known[known < 0] = count(baskets, sets.take(known < 0))
             sides.append(Side(known, len(baskets), self.threshold.of(len(baskets))))
         return sets, sides[0], sides[1]
 
@@ -83,12 +89,40 @@ def compare_baskets(a: Transactions, b: Transactions, fitting: Fitting, focus: F
             f"{counted(lost, 'resample')} had too many itemsets and counted as larger, so the "
             "p-value may be too high. Raise the threshold, or set `max_length`."
         )
-    recorded |= {"min_count_a": in_a.min_count, "min_count_b": in_b.min_count}
-    work = {"tested": len(sets), "resamples": len(by_chance)}
-    provenance = Provenance(
-        "focus", len(baskets), 0, options=recorded, work=work, notes=tuple(notes)
-    )
+    provenance = _provenance(in_a, in_b, recorded, len(by_chance), notes)
     return changes_between(sets, in_a, in_b, provenance, fdr=focus.fdr, inflation=inflation)
+
+
+def compare_counts(a: Source, b: Source, fitting: Fitting, focus: Focus) -> Changes:
+    """For sources whose baskets cannot be loaded, and so cannot be resampled."""
+    if a.has_customers or b.has_customers:
+        raise TidemineError(
+            "Allowing for customers needs both sides in memory, which these sources rule out. "
+            "Compare smaller slices, or leave out `customer` to take baskets as independent."
+        )
+    sets, in_a, in_b = fitting.refine(a, b)
+    in_a, in_b = replace(in_a, sizes=_sizes(a)), replace(in_b, sizes=_sizes(b))
+    recorded, verdict = focus.verdict(focus.deviation(in_a, in_b), [], "basket")
+    notes = [f"{verdict} It has no p-value, as resampling needs both sides in memory."]
+    provenance = _provenance(in_a, in_b, recorded, 0, notes)
+    return changes_between(sets, in_a, in_b, provenance, fdr=focus.fdr)
+
+
+def _sizes(source: Source) -> Int64s | None:
+    """The number of baskets of each size, unless the source lets no basket out."""
+    try:
+        parts = [np.bincount(batch.lengths) for batch in source.batches()]
+    except TidemineError:
+        return None
+    return np.array([sum(counts) for counts in itertools.zip_longest(*parts, fillvalue=0)])
+
+
+def _provenance(
+    a: Side, b: Side, recorded: dict[str, Any], resamples: int, notes: list[str]
+) -> Provenance:
+    options = recorded | {"min_count_a": a.min_count, "min_count_b": b.min_count}
+    work = {"tested": len(a.counts), "resamples": resamples}
+    return Provenance("focus", a.total + b.total, 0, options=options, work=work, notes=tuple(notes))
 
 
 def _pooled(a: Transactions, b: Transactions) -> tuple[Pool, Sets]:

@@ -62,6 +62,8 @@ def record_columns(source: Source) -> list[str]:
 class Ranges(Extension):
     """Each value of a numeric column stands for the ranges that hold it. Other items stay."""
 
+    fixed_size = True
+
     def __init__(
         self, records: Transactions, query: RangeQuery, min_count: int | None, longest: int | None
     ) -> None:

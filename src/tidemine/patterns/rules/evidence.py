@@ -7,6 +7,7 @@ import numpy as np
 from tidemine.data.sets import Sets
 from tidemine.data.source import Source
 from tidemine.patterns.counting import count_groups, holders
+from tidemine.patterns.extending import Extended
 from tidemine.patterns.rules.table import Family, RuleTable
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, u32
@@ -44,7 +45,11 @@ def customers(family: Family, ids: Array, option: str) -> Int64s:
 
 def adjusted_lift(table: RuleTable) -> Floats:
     """A rule's count over that expected if items fell at random into baskets of the same sizes."""
-    baskets = _source(table.family, "adjusted_lift").coded()
+    source = _source(table.family, "adjusted_lift")
+    n, a, c, k = table.counts()
+    if isinstance(source, Extended) and source.extension.fixed_size:
+        return k * n / (a * c)
+    baskets = source.coded()
     lengths = baskets.lengths
     sizes, classes = _distinct(lengths, lengths.max(initial=0) + 1)
     expected = arrays.empty(len(table), np.float64)
@@ -54,7 +59,7 @@ def adjusted_lift(table: RuleTable) -> Floats:
         sides = _Sides.of(table.take(rows), baskets, classes, len(sizes))
         out = expected[rows]
         over_spans(_expect, len(out), sides, sizes, np.bincount(classes), out)
-    return table.counts().k / expected
+    return k / expected
 
 
 def _distinct(ids: Array, bound: int) -> tuple[Int64s, Int32s]:

@@ -8,15 +8,17 @@ and each pick then stands for its near-duplicates.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from tidemine.data.sets import Sets
+from tidemine.patterns.extending import Extended
 from tidemine.patterns.rules import evidence
 from tidemine.patterns.rules.improvement import general_confidence
 from tidemine.patterns.rules.table import RuleTable
-from tidemine.runtime.arrays import Array, Floats, Int64s
+from tidemine.runtime.arrays import Array, Floats, Int64s, Mask
 
 CANDIDATES = 30_000
 """The most rules that are weighed: the shortest, and of those the commonest."""
@@ -35,8 +37,8 @@ class Highlights(NamedTuple):
     basis: str
 
 
-def pick(table: RuleTable, n: int) -> Highlights:
-    """Up to `n` rows of `table`, the best first."""
+def pick(table: RuleTable, n: int, asked: Mask) -> Highlights:
+    """Up to `n` rows of `table`, the best first. Items that were `asked` for may recur freely."""
     rows = _shortest(table)
     _, a, _, k = table.counts(rows)
     gains = k / a / general_confidence(table.take(rows))
@@ -54,7 +56,7 @@ def pick(table: RuleTable, n: int) -> Highlights:
         scores = np.where(clear, np.log(strengths.clip(1)) * reach**0.4, 0)
     else:
         scores, basis = strengths, f"{basis}; none is clearly stronger than chance"
-    picks, groups = _choose(rules, scores, strengths, n)
+    picks, groups = _choose(rules, scores, strengths, n, asked)
     chosen = {name: values[picks] for name, values in columns.items()}
     return Highlights(rows[picks], _group_sizes(table, rows[picks], groups), chosen, basis)
 
@@ -92,7 +94,7 @@ def _share_certain(events: Array) -> Floats:
 
 
 def _choose(
-    rules: RuleTable, scores: Floats, strengths: Floats, n: int
+    rules: RuleTable, scores: Floats, strengths: Floats, n: int, asked: Mask
 ) -> tuple[Int64s, list[set[int]]]:
     """The picks, and each one's group: its items, and any that go strongly with two of them."""
     wholes = rules.family.sets.take(rules.whole)
@@ -105,6 +107,9 @@ def _choose(
         one, other = items_of(row)
         ties[one][other] = ties[other][one] = strengths[row]
 
+    source = rules.family.source
+    apart = source.extension.apart if isinstance(source, Extended) else None
+    apart = Sets.none(wholes.labels) if apart is None else apart.coded_as(wholes.labels)
     picks: list[int] = []
     groups: list[set[int]] = []
     lines: Counter[int] = Counter()
@@ -118,11 +123,23 @@ def _choose(
             continue
         picks.append(_best_reading(rules, wholes, row, scores, strengths))
         items = items_of(picks[-1])
-        lines.update(items)
+        lines.update(item for item in items if not asked[item])
         least = strengths[row] ** 0.5
         near = Counter(other for item in items for other, tie in ties[item].items() if tie >= least)
-        groups.append({*items, *(other for other, links in near.items() if links > 1)})
+        tied = (other for other, links in near.items() if links > 1)
+        groups.append({*items, *tied, *_kin(apart, items)})
     return np.array(picks, np.int64), groups
+
+
+def _kin(apart: Sets, items: list[int]) -> list[int]:
+    """Other ways to say these items: their ancestors, descendants, or columns' other values."""
+    return apart.take(apart.holding(_mask(items, apart))[0]).codes.tolist()
+
+
+def _mask(items: Collection[int], sets: Sets) -> Mask:
+    mask = np.zeros(len(sets.labels), bool)
+    mask[list(items)] = True
+    return mask
 
 
 def _best_reading(
@@ -131,8 +148,7 @@ def _best_reading(
     """The rule to show for `row`: a clearly better one on a larger itemset, if that accounts for
     most of its baskets; and of the equally good ways to split the itemset, the most confident."""
     _, a, _, k = rules.counts()
-    items = np.zeros(len(wholes.labels), bool)
-    items[wholes.codes[wholes.offsets[row] : wholes.offsets[row + 1]]] = True
+    items = _mask(wholes.codes[wholes.offsets[row] : wholes.offsets[row + 1]], wholes)
     larger = (wholes.number_of(items) == items.sum()) & (wholes.lengths > items.sum())
     larger &= (strengths > 1) & (k >= _MOST * k[row])
     if larger.any():
@@ -146,9 +162,7 @@ def _group_sizes(table: RuleTable, picks: Int64s, groups: list[set[int]]) -> Int
     sets = table.family.sets
     owners = np.full(len(sets), len(groups))
     for number, group in reversed(list(enumerate(groups))):
-        members = np.zeros(len(sets.labels), bool)
-        members[list(group)] = True
-        rows, held = sets.holding(members)
+        rows, held = sets.holding(_mask(group, sets))
         owners[rows[held > 1]] = number
     owners[table.whole[picks]] = np.arange(len(groups))
     rules_of_set = np.bincount(table.whole, minlength=len(sets))

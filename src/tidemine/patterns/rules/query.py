@@ -18,7 +18,7 @@ from tidemine.patterns.rules.table import RuleTable
 from tidemine.runtime.arrays import Array, Mask
 from tidemine.runtime.errors import TidemineError, suggest
 
-_ITEM_OPTIONS = ("antecedent", "consequent", "antecedent_contains", "consequent_contains")
+SIDE_OPTIONS = ("antecedent", "consequent", "antecedent_contains", "consequent_contains")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class RuleQuery:
             raise TidemineError("`consequent_contains` names more items than `max_consequent`.")
 
     def check_items(self, source: Source) -> None:
-        for option in _ITEM_OPTIONS:
+        for option in SIDE_OPTIONS:
             if names := getattr(self, option):
                 check_known(option, names, source.catalogue())
 

@@ -11,7 +11,9 @@ import pyarrow as pa
 from tidemine.data.set_index import distinct
 from tidemine.data.sets import Sets
 from tidemine.data.thresholds import whole
+from tidemine.patterns.items import mask_of
 from tidemine.patterns.rules.measures import FROM_CONTEXT, FROM_COUNTS, STANDARD, measure_names
+from tidemine.patterns.rules.query import SIDE_OPTIONS
 from tidemine.patterns.rules.table import Family, RuleTable
 from tidemine.results import columns
 from tidemine.results.provenance import Provenance
@@ -97,7 +99,11 @@ class Rules(Result):
         """
         from tidemine.patterns.rules.highlights import pick
 
-        picked = pick(self.coded(), whole("n", n))
+        options = self.provenance.options
+        asked = tuple(
+            name for option in ("include", *SIDE_OPTIONS) for name in options.get(option, ())
+        )
+        picked = pick(self.coded(), whole("n", n), mask_of(asked, self._table.family.sets.labels))
         result = self.take(picked.rows)
         added = picked.columns | {"stands_for": picked.stands_for}
         result._columns = self._columns | {name: result._spread(added[name]) for name in added}

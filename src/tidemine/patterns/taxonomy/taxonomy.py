@@ -119,6 +119,7 @@ class Levels(Extension):
                 'tidemine.Taxonomy(products, item="product", levels=["category"]).'
             )
         self.tree = tree = taxonomy.hierarchy
+        self.inputs = (str(taxonomy.path),) if taxonomy.path else ()
         self.asked = [self._level("level", name) for name in names_of(level)]
         if level is not None and not self.asked:
             raise TidemineError(f"`level` is empty. Name one of {', '.join(tree.levels)}.")
