@@ -49,6 +49,8 @@ class Draft:
         self.folder, self.base = folder, base
         self.entries = {kind: dict(named) for kind, named in base.entries.items()}
         self.touched: set[tuple[str, str]] = set()
+        self.is_forgetting = False
+        """Whether rows are being deleted, so that no trace of them may stay in any state."""
         self._version: Version | None = base
 
     @property
@@ -131,11 +133,14 @@ class Catalog:
                 wanted = self._read(connection).file_names()
                 files.remove(self.folder, list(files.strays(self.folder, wanted)))
 
-    def problems(self) -> list[str]:
-        """What SQLite finds wrong with the catalog's own file."""
+    def verify(self) -> None:
+        """Check the catalog's own file, and read every entry afresh."""
         with self._connected() as connection:
             found = [line for (line,) in connection.execute("PRAGMA integrity_check")]
-        return [] if found == ["ok"] else found
+        if found != ["ok"]:
+            raise self._damaged(found[0])
+        self._head = "", Version({})
+        self.head()
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:

@@ -94,7 +94,7 @@ def append(draft: Draft, incoming: Incoming, name: str | None) -> Receipt:
 def replace(draft: Draft, incoming: Incoming, name: object) -> Receipt:
     entry, digest = entry_named(draft.version, "append", name), incoming.digest()
     parts = [part for part in draft.version.parts if part.append == entry.name]
-    if entry.record["digest"] == digest and all(map(_is_sound, parts)):
+    if entry.record["digest"] == digest and all(part.files["rows"].is_sound() for part in parts):
         return Receipt(f"Nothing changed: {entry.name!r} holds this data already.", entry.name)
     _remove(draft, parts)
     _prune(draft)
@@ -117,6 +117,7 @@ def delete(draft: Draft, condition: str) -> Receipt:
     matched = Selection(version, condition).rows if version.parts else []
     if not matched:
         return Receipt("Nothing changed: no row passes the condition.")
+    draft.is_forgetting = True
     _remove(draft, [part for part, _ in matched])
     builder = Builder(draft)
     for part, mask in matched:
@@ -235,14 +236,6 @@ def _prune_items(draft: Draft, version: Version) -> None:
     # Taking the values leaves no trace of the others in Arrow's buffers, as masking would.
     positions = blanked(to_arrow(np.arange(len(unseen))), version.alive & ~unseen)
     store_labels(draft, version.labels.take(positions))
-
-
-def _is_sound(part: Part) -> bool:
-    try:
-        part.files["rows"].verify()
-    except Damaged:
-        return False
-    return True
 
 
 def _receipt(

@@ -67,9 +67,13 @@ class StoredFile:
             held.arrays = {name: _unpacked(name, column.values) for name, column in lists}
         return held.arrays
 
-    def verify(self) -> None:
-        """Check the file on disk, whatever is held of it."""
-        StoredFile(Path(self.path).parents[1], self.name, self.size, self.crc32).read()
+    def is_sound(self) -> bool:
+        """Whether the file on disk matches its checksum, whatever is held of it."""
+        try:
+            StoredFile(Path(self.path).parents[1], self.name, self.size, self.crc32).read()
+        except Damaged:
+            return False
+        return True
 
     def _checked(self) -> "_Held":
         held = self._held

@@ -42,6 +42,13 @@ def list_appends(version: Version) -> pa.Table:
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
+def list_models(version: Version) -> pa.Table:
+    entries = [entry for _, entry in sorted(version.of_kind("model").items())]
+    rows = [(entry.name, entry.record["type"], entry.record["described"]) for entry in entries]
+    columns = [text_array(row[at] for row in rows) for at in range(3)]
+    return pa.Table.from_arrays(columns, ["name", "type", "settings"])
+
+
 def _grouped(parts: Sequence[Part], key: Callable[[Part], str]) -> dict[str, list[Part]]:
     groups: dict[str, list[Part]] = {}
     for part in parts:

@@ -127,6 +127,10 @@ class Pick(NamedTuple):
         """About how many items they hold."""
         return self.part.size * len(self) // max(1, self.part.baskets)
 
+    def values_of(self, field: pa.Field) -> pa.Array:
+        values = self.part.by_basket(field)
+        return values if self.baskets is None else values.take(to_arrow(self.baskets))
+
 
 def gather(picks: Sequence[Pick], labels: pa.Array) -> Sets:
     """The picked baskets, from the derived files. `labels` is the warehouse's list of items."""

@@ -77,9 +77,12 @@ class Baskets:
 class Selection:
     """The parts that a condition can touch are known at once, and the rest when it is needed."""
 
-    def __init__(self, version: Version, condition: str | None) -> None:
+    def __init__(
+        self, version: Version, condition: str | None, parts: list[Part] | None = None
+    ) -> None:
+        """`parts` chooses some in place of a condition."""
         self.version, self.condition = version, condition
-        self.parts, self._open = version.parts, set[Part]()
+        self.parts, self._open = version.parts if parts is None else parts, set[Part]()
         if condition is not None:
             self._filter = Filter(condition, version.fields)
             surely, possibly = self._filter.judge(self._ranges, len(self.parts))
@@ -176,14 +179,15 @@ class Selection:
                 yield table if mask is None else table.filter(to_arrow(mask[first:last]))
                 first = last
 
-    def load(self) -> Transactions:
+    def load(self, virtual: bool = False) -> Transactions:
         """The baskets with their rows. A column is read when it is first asked for."""
         self._need_items()
 
         def column(field: pa.Field) -> Column:
             return self.read(pa.schema([field])).column(0)
 
-        columns = {field.name: functools.partial(column, field) for field in self.version.schema}
+        fields = self.version.fields.values() if virtual else self.version.schema
+        columns = {field.name: functools.partial(column, field) for field in fields}
         roles = self.version.settings.roles
         if not self.version.parts:  # nothing has a type yet
             kinds = dict.fromkeys(columns, pa.int64()) | {roles.item: pa.list_(pa.string())}

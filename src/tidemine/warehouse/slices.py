@@ -18,9 +18,11 @@ from tidemine.data.transactions import Transactions
 from tidemine.runtime.arrays import Int64s, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
-from tidemine.warehouse import planner, values
+from tidemine.warehouse import planner, relation, values
 from tidemine.warehouse.catalog import Catalog
-from tidemine.warehouse.selection import Selection
+from tidemine.warehouse.listing import list_blocks
+from tidemine.warehouse.parts import Pick, gather
+from tidemine.warehouse.selection import Selection, runs
 from tidemine.warehouse.version import Version
 
 Columns = Sequence[str] | str | None
@@ -29,7 +31,7 @@ Columns = Sequence[str] | str | None
 class Slice(MiningSource):
     """Rows of a warehouse. It follows later appends; `pinned` gives one that does not."""
 
-    methods = ("auto", "direct")
+    methods = ("auto", "direct", *relation.METHODS)
 
     def __init__(
         self, catalog: Catalog, condition: str | None = None, pinned: Selection | None = None
@@ -97,8 +99,13 @@ class Slice(MiningSource):
         has_baskets = selection.version.settings.roles.item is not None
         return selection.baskets.count if has_baskets else selection.row_count
 
-    def load(self) -> Transactions:
-        return self._selection.load()
+    @property
+    def has_customers(self) -> bool:
+        return self.roles.customer is not None
+
+    def load(self, virtual: bool = False) -> Transactions:
+        """The slice in memory; with `virtual`, ``_block`` and ``_append`` are among its columns."""
+        return self._selection.load(virtual)
 
     def coded(self) -> Sets:
         selection = self._selection
@@ -108,13 +115,28 @@ class Slice(MiningSource):
         selection = self._selection
         return map(selection.version.public, selection.baskets.batches())
 
+    def batches_with(self, column: str) -> Iterator[tuple[Sets, pa.Array]] | None:
+        """Like `batches`, with each basket's value of a column; None if that needs the rows."""
+        selection = self._selection
+        [field], baskets = selection.version.chosen(column), selection.baskets
+        picks = [*map(Pick, baskets.whole), *baskets.picks]
+        if baskets.rebuilt or not all(pick.part.knows(field.name) for pick in picks):
+            return None
+
+        def batch(picks: list[Pick]) -> tuple[Sets, pa.Array]:
+            values = joined(pa.chunked_array([pick.values_of(field) for pick in picks]))
+            return selection.version.public(gather(picks, baskets.labels)), values
+
+        return map(batch, runs(picks, lambda pick: pick.size))
+
     def catalogue(self) -> pa.Array:
         return self._selection.version.items
 
     def frequent(
         self, min_count: int, *, max_length: int | None, method: str, max_results: int
     ) -> Counted:
-        return planner.frequent(self._selection, min_count, max_length, method, max_results)
+        route = relation if method in relation.METHODS else planner
+        return route.frequent(self._selection, min_count, max_length, method, max_results)
 
     def count(self, sets: Sets) -> Int64s:
         return planner.count(self._selection, sets)
@@ -188,8 +210,6 @@ class Slice(MiningSource):
         time), ``stored_support`` (the least at which every set is stored, or null), and
         ``appends``.
         """
-        from tidemine.warehouse.listing import list_blocks
-
         selection = self._selection
         return list_blocks(selection.version, {part.block for part, _ in selection.rows})
 

@@ -7,19 +7,22 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from tidemine.data.blocks import Binding
+from tidemine.data.model import Model
 from tidemine.data.readers.options import Reading
 from tidemine.data.rows import Roles
 from tidemine.data.thresholds import Share
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted, log, printable
-from tidemine.warehouse import catalog, changes, intake
+from tidemine.warehouse import catalog, changes, checking, intake, tracking
 from tidemine.warehouse.catalog import Catalog, Draft
 from tidemine.warehouse.changes import Receipt
-from tidemine.warehouse.listing import list_appends
+from tidemine.warehouse.listing import list_appends, list_models
 from tidemine.warehouse.settings import Settings, names_of
 from tidemine.warehouse.slices import Slice
+from tidemine.warehouse.version import Version
 
-KEEPERS: list[Callable[[Draft], None]] = []
+KEEPERS: list[Callable[[Draft], None]] = [tracking.keep_up]
 """What keeps derived state in step with the rows. Each is called with every draft in which parts
 have come or gone, and may compare ``draft.base`` with ``draft.version``, write files, and put
 entries of a kind of its own. All of it is committed together with the rows, or not at all."""
@@ -138,6 +141,50 @@ class Warehouse(Slice):
     def delete(self, condition: str) -> Receipt:
         """Remove the rows that pass an SQL expression from every file and model."""
         return self._change(lambda draft: changes.delete(draft, condition))
+
+    def track(
+        self,
+        name: str,
+        model: Model,
+        *,
+        features: str | Sequence[str] | None = None,
+        target: str | None = None,
+        column: str | None = None,
+    ) -> None:
+        """Keep a model, or a window, of the rows from now on. Only its settings are taken.
+
+        A learner sees `features` and predicts `target`; a summary sees `column`.
+        """
+        name, binding = changes.checked_name(name, "a model"), Binding.parse(features, target, column)
+        with self._catalog.writing(self.wait) as draft:
+            tracking.track(draft, name, model, binding)
+
+    def untrack(self, name: str) -> None:
+        """Stop keeping a model, and remove it."""
+        with self._catalog.writing(self.wait) as draft:
+            draft.remove("model", changes.entry_named(draft.version, "model", name).name)
+
+    def model(self, name: str) -> Any:
+        """A tracked model as it is now. Changing it does not change the stored one."""
+
+        def hold(version: Version) -> tuple[Version, bool]:
+            entry = changes.entry_named(version, "model", name)
+            return version, entry.hold() & self._select(version)[1]
+
+        version = self._catalog.pin(hold)
+        return tracking.load(version.of_kind("model")[str(name)], version)
+
+    def models(self) -> pa.Table:
+        """A row for each tracked model: its name, its type and its settings."""
+        return list_models(self._version)
+
+    def check(self, rebuild: bool = False) -> checking.Checked:
+        """Verify every checksum, and rebuild the derived files that fail; with `rebuild`, all.
+
+        Raises an error that names any damaged file of rows.
+        """
+        self._latest = None
+        return checking.check(self._catalog, self.wait, rebuild)
 
     def _change(self, change: Callable[[Draft], Receipt], told: Sequence[str] = ()) -> Receipt:
         with self._catalog.writing(self.wait) as draft:
