@@ -1,8 +1,10 @@
 """The SOURCE argument, the options that say how to read it, and the one place that opens it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from tidemine.cli.command import Argument, Option, Options
+from tidemine.runtime.errors import TidemineError
 
 if TYPE_CHECKING:
     from tidemine.data.source import Source
@@ -69,8 +71,25 @@ class ReadingOptions(Options):
         """The baskets that a SOURCE argument names, narrowed to `where`."""
         from tidemine.data.loading import transactions
 
-        opened = transactions(source, **self.given())
+        opened: Source
+        if Path(source).expanduser().is_dir() or Path(source).suffix == ".tm":
+            opened = self._warehouse(source)
+        else:
+            opened = transactions(source, **self.given())
         return opened if where is None else opened.where(where)
+
+    def _warehouse(self, folder: str) -> "Source":
+        """Options that repeat what it was created with are allowed, and no others."""
+        from tidemine.warehouse import Warehouse
+
+        shop = Warehouse(folder)
+        settled = vars(shop.settings) | vars(shop.roles) | {"basket": list(shop.roles.basket)}
+        for option, value in self.given().items():
+            if str(value).lower() != str(settled.get(option)).lower():
+                raise TidemineError(
+                    f"A warehouse keeps the settings that it was created with; leave out `{option}`."
+                )
+        return shop
 
 
 class SourceOptions(Options):
@@ -78,7 +97,7 @@ class SourceOptions(Options):
 
     title = "Source"
 
-    source: Annotated[str, Argument("A CSV, TSV, Parquet, xlsx, .dat or .basket file.")]
+    source: Annotated[str, Argument("A warehouse, or a CSV, TSV, Parquet, xlsx, .dat or .basket file.")]
     where: Annotated[
         str | None, Option('Use only the rows that pass, such as "store = 7".', "SQL")
     ] = None

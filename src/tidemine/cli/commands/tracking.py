@@ -147,7 +147,7 @@ def _description(shop: "Warehouse") -> list[str]:
     cuts = [settings.every or "append", *settings.split_by]
     facts = {
         "Holds": f"{', '.join(sizes)} from {counted(len(shop.appends()), 'append')}",
-        "Time": first is not None and f"{first} to {last}",
+        "Covers": first is not None and f"{first} to {last}",
         "Blocks": f"by {' and '.join(cuts)}",
         **{
             role.capitalize(): ", ".join(named) if isinstance(named, tuple) else named

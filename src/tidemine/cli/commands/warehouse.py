@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tidemine.warehouse import Warehouse
 
 Folder = Annotated[str, Argument("The warehouse's folder.", "WAREHOUSE")]
-Append = Annotated[str, Argument("The append, as `tidemine blocks --appends` lists it.")]
+Append = Annotated[str, Argument("The append, as blocks --appends lists it.")]
 
 
 class WriterOptions(Options):
@@ -103,7 +103,7 @@ def init(
 @command("Warehouse")
 def append(
     writer: WriterOptions,
-    files: Annotated[list[str], Argument("CSV, TSV, Parquet or xlsx files.", "FILE...")],
+    files: Annotated[list[str], Argument("CSV, TSV, Parquet or xlsx files.", "FILE")],
     data: DataOptions,
     name: Annotated[
         str | None, Option("What drop and replace will call it. Default: its number.")
