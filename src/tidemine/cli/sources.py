@@ -97,7 +97,9 @@ class SourceOptions(Options):
 
     title = "Source"
 
-    source: Annotated[str, Argument("A warehouse, or a CSV, TSV, Parquet, xlsx, .dat or .basket file.")]
+    source: Annotated[
+        str, Argument("A warehouse, or a CSV, TSV, Parquet, xlsx, .dat or .basket file.")
+    ]
     where: Annotated[
         str | None, Option('Use only the rows that pass, such as "store = 7".', "SQL")
     ] = None

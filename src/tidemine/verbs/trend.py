@@ -129,7 +129,9 @@ def _split(loaded: Transactions, column: str) -> tuple[Sets, pa.Array]:
     """The baskets that ``where(column = value)`` gives for each value in turn."""
     coded, groups = coding.code(loaded.column(column), column), loaded._rows.groups
     numbers, everywhere = coded.codes + 1, np.ones(len(coded.codes), bool)
-    least, most = (groups.reduce(f, numbers, e) for f, e in ((np.minimum, 2**31 - 1), (np.maximum, 0)))
+    least, most = (
+        groups.reduce(f, numbers, e) for f, e in ((np.minimum, 2**31 - 1), (np.maximum, 0))
+    )
     if np.any(least != most):
         pairs = groups.ids.astype(np.int64) * (len(coded.labels) + 1) + numbers
         finer = coding.code(blanked(to_arrow(pairs), groups.ids >= 0))
@@ -155,7 +157,9 @@ def _tally(baskets: Sets, values: pa.Array, wanted: Sets) -> tuple[pa.Array, Int
     offsets, numbers = holders(baskets, wanted)
     counts = [groups, *np.split(groups[numbers], offsets[1:-1])]
     labels = pick(coded.labels, np.append(np.arange(size - 1), -1))
-    return labels.cast(values.type), np.stack([np.bincount(each, minlength=size) for each in counts], 1)
+    return labels.cast(values.type), np.stack(
+        [np.bincount(each, minlength=size) for each in counts], 1
+    )
 
 
 def _ratio(above: Any, below: Any) -> pa.Array:

@@ -40,7 +40,9 @@ def check(catalog: Catalog, wait: float, rebuild: bool) -> Checked:
                 _repair(draft, _faults(draft.base), rebuild)
         except TidemineError as error:
             if not lost:
-                named = "".join(f"{file.name} is damaged or missing. " for _, file in faults[:_SHOWN])
+                named = "".join(
+                    f"{file.name} is damaged or missing. " for _, file in faults[:_SHOWN]
+                )
                 raise Damaged(f"{named}{error}") from None
     if lost:
         named = "".join(

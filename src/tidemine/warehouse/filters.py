@@ -237,7 +237,7 @@ def _literal(node: Node, kind: pa.DataType, is_member: bool) -> Any:
         return None
     if kind == pa.string():
         # Against a date, DuckDB must first check that the column does not hold dates as text.
-        is_text = spelt == "STRING" and not re.match(r"\s*\d{4}[-/]", text)
+        is_text = spelt == "STRING" and not re.match(conditions._ANY_DATE, text)
         return text if not cast and (is_text or (is_member and spelt == "INTEGER")) else None
     if pa.types.is_integer(kind):
         return int(text) if not cast and re.fullmatch(r"-?[0-9]{1,18}", text) else None

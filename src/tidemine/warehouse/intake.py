@@ -11,7 +11,7 @@ import pyarrow as pa
 from tidemine.data import coding
 from tidemine.data.columns import Column, as_labels, is_list, is_text, joined, plain
 from tidemine.data.loading import transactions
-from tidemine.data.readers import lines, opening
+from tidemine.data.readers import opening
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.files import File
 from tidemine.data.readers.frames import is_frame
@@ -23,6 +23,9 @@ from tidemine.data.transactions import Transactions
 from tidemine.runtime.arrays import to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.warehouse.settings import VIRTUAL, Settings
+
+_BARE = (".dat", ".basket", ".spmf")
+"""The suffixes of files that have baskets and no columns."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def read(
             options["separator"] = None
         loaded = transactions(table, **asdict(roles), **options)  # type: ignore[arg-type]
         columns = dict(zip(loaded.columns, loaded.to_arrow().columns, strict=True))
-        notes = loaded.report.notes
+        table, notes = loaded.table, loaded.report.notes
     for name in settings.spelt_as(table.columns).ids:
         if name != roles.item:
             columns[name] = _as_ids(table, name, columns[name], name in settings.split_by)
@@ -99,7 +102,7 @@ def _tabular(data: Any, settings: Settings, layout: str | None, reading: Reading
     roles = settings.roles
     if isinstance(data, Source):
         data = data.to_arrow() if hasattr(data, "to_arrow") and roles.basket else data.load()
-    is_lines = isinstance(data, File) and data.suffix in lines.SUFFIXES
+    is_lines = isinstance(data, File) and data.suffix in _BARE
     is_table = isinstance(data, File | Table) or (not isinstance(data, Source) and is_frame(data))
     if layout == "long" or (is_table and layout is None and not is_lines):
         return data

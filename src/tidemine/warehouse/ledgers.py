@@ -60,9 +60,9 @@ def mine_codes(baskets: Sets, min_count: int, limit: int, max_length: int | None
     return Counted(Sets(found.sets.offsets, codes, baskets.labels), found.counts, work=found.work)
 
 
-def mine_within(baskets: Sets, floor: int, start: int = 0) -> tuple[Counted, int]:
+def mine_within(baskets: Sets, floor: int) -> tuple[Counted, int]:
     """The sets at about the lowest count from `floor` up at which they are few enough to keep."""
-    budget, floor = min(_MOST_SETS, max(1000, len(baskets.codes))), max(floor, start)
+    budget = min(_MOST_SETS, max(1000, len(baskets.codes)))
     while True:
         try:
             return mine_codes(baskets, floor, budget), floor
@@ -121,7 +121,7 @@ class Recorder:
         self._draft, version = draft, draft.version
         self._support = version.settings.stored_support
         self._name, self._is_changed = new_id(), False
-        self._record: dict[str, Any] = {"number": 1, "waste": 0, "support": 0.0}
+        self._record: dict[str, Any] = {"number": 1, "waste": 0}
         self._sets, self._credit = Sets.none(version.codes), np.empty(0, np.float32)
         if ledgers := version.of_kind("ledger").values():
             entry = max(ledgers, key=lambda entry: entry.record["number"])
@@ -140,13 +140,12 @@ class Recorder:
         labels = numbering(len(baskets.labels))
         baskets = Sets(baskets.offsets, baskets.codes, labels)
         floor = max(LEAST_FLOOR, thresholds.min_count(self._support, len(baskets)))
-        start = int(self._record["support"] * len(baskets) / 1.25)  # where the last search ended
-        mined, floor = mine_within(baskets, floor, start)
+        mined, floor = mine_within(baskets, floor)
         counts = self._count_all(baskets, mined)
         earned = np.append(self._credit, np.zeros(len(counts) - len(self._credit), np.float32))
         self._credit = np.maximum(earned + counts - _UPKEEP * floor, 0, dtype=np.float32)
         self._record["waste"] += int(np.count_nonzero(self._credit == 0))
-        self._record["support"], self._is_changed = floor / len(baskets), True
+        self._is_changed = True
         large = np.flatnonzero(counts > _BYTE)
         column = {
             "counts": np.minimum(counts, _BYTE).astype(np.uint8),

@@ -85,7 +85,9 @@ def _with_border(row: _Row, baskets: Sets) -> _Row:
         common, family = baskets.keep(items), row.sets.keep(items)
         pairs, counts = frequent_pairs(lambda: [common], len(common), common.labels, 1, 2**62)
         found = [(pairs.take(counts < row.floor), counts[counts < row.floor])]
-        found += [(sets, count_sets(common, sets)) for sets in negative_border(family, min_length=3)]
+        found += [
+            (sets, count_sets(common, sets)) for sets in negative_border(family, min_length=3)
+        ]
         pieces += [(Sets(s.offsets, items.take(s.codes), baskets.labels), c) for s, c in found]
     sets, counts = zip(*pieces, strict=True)
     return _Row(Sets.concat(sets), np.concatenate(counts).astype(np.uint32), row.floor)
@@ -122,7 +124,10 @@ class _Candidates:
         """Match each border set against every candidate that holds it."""
         known = self._with_zeros(self._looked_up(row), row.floor)
         upper = np.where(known < 0, row.floor - 1, known)
-        unknown, border = np.flatnonzero(known < 0), np.flatnonzero((0 <= known) & (known < row.floor))
+        unknown, border = (
+            np.flatnonzero(known < 0),
+            np.flatnonzero((0 <= known) & (known < row.floor)),
+        )
         offsets, supersets = holders(self.sets.take(unknown), self.sets.take(border))
         np.minimum.at(upper, unknown[supersets], np.repeat(known[border], np.diff(offsets)))
         self._work["stored_visits"] += len(supersets)

@@ -155,7 +155,10 @@ class Warehouse(Slice):
 
         A learner sees `features` and predicts `target`; a summary sees `column`.
         """
-        name, binding = changes.checked_name(name, "a model"), Binding.parse(features, target, column)
+        name, binding = (
+            changes.checked_name(name, "a model"),
+            Binding.parse(features, target, column),
+        )
         with self._catalog.writing(self.wait) as draft:
             tracking.track(draft, name, model, binding)
 
