@@ -237,23 +237,23 @@ def test_auto_counts_a_root_with_more_baskets_than_a_tile():
 
 def test_auto_lets_go_of_sets_and_items_that_died(monkeypatch):
     monkeypatch.setattr(model, "_IDLE_ITEMS", 20)
-    window = tm.Window(tm.ItemsetModel(0.05), size=8)
+    window = tm.Window(tm.ItemsetModel(0.05), size=12)
     for day in range(100):
         window.update([[day, day + 1000, day + 2000]] * 10)
     kept = window.current
-    assert len(kept.result()) == 8 * 7
-    assert len(kept._ledger.labels) <= 60
-    assert len(kept._upkeep.tracked.tree.items) <= 12 * 4
+    assert len(kept.result()) == 12 * 7
+    assert len(kept._ledger.labels) <= 75
+    assert len(kept._upkeep.known.tree.items) <= 18 * 4
 
 
 def test_auto_only_mines_while_sets_outnumber_the_data(monkeypatch):
     monkeypatch.setattr(ceilings, "_SMALL_TREE", 10)
     lists = oracle.random_baskets(5, density=0.7)
     kept, tracking = tm.ItemsetModel(0.2), []
-    for copies in range(1, 60):
+    for copies in range(1, 90):
         kept.update(list(lists))
-        tracking.append(kept._upkeep.tracked is not None)
-        if copies in (1, 2, 59):
+        tracking.append(isinstance(kept._upkeep.known, ceilings.Tracked))
+        if copies in (1, 2, 89):
             assert table(kept.result()) == table(tm.itemsets(lists * copies, 0.2))
     assert (tracking[0], tracking[-1]) == (False, True)
 

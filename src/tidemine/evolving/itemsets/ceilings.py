@@ -27,14 +27,21 @@ from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int64s, Mask
 from tidemine.runtime.errors import TooManyResults
 
+_DEPTH, _DEEPEST, _SHALLOWEST = 0.5, 0.35, 0.75
+"""The floor as a share of the threshold: at first; for a group that has had to be mined again; and
+the highest that is worth having, where the budget allows no lower."""
+
 _SMALL_TREE = 4096
 """So many sets may be tracked however little data there is."""
 
-_ITEMS_PER_SET = 8
+_ITEMS_PER_SET = 16
 """Beyond that, one set may be tracked for so many items in the baskets."""
 
 _LARGE_CHANGE = 0.4
 """The share of the baskets past which a change is dearer to count than all of them are to mine."""
+
+_FAST_TURNOVER = 0.2
+"""The share past which an exchange of blocks, as in a short window, uses up every margin."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,66 +58,68 @@ class Tracked:
 
 @dataclass(frozen=True, eq=False)
 class Ceilings(Upkeep):
-    """Either `tracked`, or just the frequent sets."""
-
-    tracked: Tracked | None
-    sets: Sets | None = None
-    counts: Int64s | None = None
+    known: Tracked | Counted
+    """Just the frequent sets, where tracking does not pay."""
 
     @classmethod
-    def start(cls, step: Step, depth: float | None = 0.5) -> Self:
+    def start(cls, step: Step, depth: float | None = _DEPTH) -> Self:
         if depth is not None:
             with contextlib.suppress(TooManyResults):
                 return cls(_checked(_rebuilt(step, depth), step))
-        found = step.mine(step.min_count)
-        return cls(None, found.sets, found.counts)
+        return cls(step.mine(step.min_count))
 
     def advance(self, step: Step) -> Self:
+        known = self.known
         changed = sum(len(entry.block) for entry in (*step.added, *step.removed))
-        if self.tracked is not None and changed <= _LARGE_CHANGE * step.after.total:
-            with contextlib.suppress(TooManyResults):
-                tracked = _counted(self.tracked, step)
-                if (stale := _stale(tracked, step)) is not None:
-                    tracked = _mended(tracked, stale, step)
-                return type(self)(_checked(tracked, step))
+        if step.added and step.removed and changed > _FAST_TURNOVER * step.after.total:
             return self.start(step, None)
-        counts = self.counts if self.tracked is None else self.tracked.tree.counts
-        assert counts is not None
-        return self.start(step, _affordable_depth(counts, step) if step.before.total else 0.5)
+        if isinstance(known, Counted):
+            return self.start(step, _affordable_depth(known.counts, step))
+        if changed > _LARGE_CHANGE * step.after.total:
+            return self.start(step, _affordable_depth(known.tree.counts, step))
+        try:
+            known = _counted(known, step)
+            if (stale := _stale(known, step)) is not None:
+                known = _mended(known, stale, step)
+            return type(self)(_checked(known, step))
+        except TooManyResults:
+            return self.start(step, None)
 
     def frequent(self, ledger: Ledger, min_count: int) -> Counted:
-        if self.tracked is None:
-            assert self.sets is not None and self.counts is not None  # noqa: PT018
-            found, passing = Counted(self.sets, self.counts), self.counts >= min_count
-            return found if passing.all() else found.take(passing)
-        alphabet, codes = ledger.alphabet(min_count), self.tracked.codes
+        known = self.known
+        if isinstance(known, Counted):
+            passing = known.counts >= min_count
+            return known if passing.all() else known.take(passing)
+        alphabet = ledger.alphabet(min_count)
         labels = ledger.labels.take(arrays.to_arrow(alphabet))
-        names, counts = ledger.names(alphabet)[codes], ledger.counts[codes]
-        return trees.spell(self.tracked.tree, counts, min_count, names, labels)
+        names, counts = ledger.names(alphabet)[known.codes], ledger.counts[known.codes]
+        return trees.spell(known.tree, counts, min_count, names, labels)
 
     def state(self) -> dict[str, Any]:
-        if self.tracked is None:
-            return super().state()
-        return {"tracked": vars(self.tracked) | {"tree": self.tracked.tree._asdict()}}
+        if isinstance(self.known, Counted):
+            return {"sets": self.known.sets, "counts": self.known.counts}
+        return vars(self.known) | {"tree": self.known.tree._asdict()}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        if (tracked := state["tracked"]) is None:
-            return cls(**state)
-        return cls(Tracked(**tracked | {"tree": Tree(**tracked["tree"])}))
+        if "tree" not in state:
+            return cls(Counted(**state))
+        return cls(
+            Tracked(state["codes"], state["ceilings"], Tree(**state["tree"]), state["depth"])
+        )
 
 
 def _budget(step: Step) -> int:
     return max(_SMALL_TREE, int(step.after.counts.sum()) // _ITEMS_PER_SET)
 
 
-def _affordable_depth(counts: Int64s, step: Step) -> float | None:
+def _affordable_depth(counts: Int64s, step: Step, lowest: float = _DEPTH) -> float | None:
     """How far below the threshold the budget reaches, if sets go on multiplying as they do here."""
     least, higher = step.old_count, math.ceil(1.5 * step.old_count)
     held, above = (int(np.count_nonzero(counts >= count)) for count in (least, higher))
     power = math.log((held + 1) / (above + 1)) / math.log(higher / least)
-    depth = max(0.5, ((held + 1) / _budget(step)) ** (1 / max(power, 1)))
-    return depth if depth <= 0.75 else None
+    depth = max(lowest, ((held + 1) / _budget(step)) ** (1 / max(power, 1)))
+    return depth if depth <= _SHALLOWEST else None
 
 
 def _floor(step: Step, depth: float) -> int:
@@ -167,11 +176,13 @@ def _counted(tracked: Tracked, step: Step) -> Tracked:
     tree = trees.widened(tracked.tree, len(codes))
     tree = tree._replace(counts=tree.counts.copy())
     ranks, longest = ledger.names(codes), step.goal.max_length or len(codes)
+    floor = _floor(step, tracked.depth)
     for entries, sign in ((step.removed, -1), (step.added, 1)):
         if entries and longest > 1:
-            trees.count(tree, ledger.gather(entries, ranks, ledger.labels), sign, longest, ceilings)
+            baskets = ledger.gather(entries, ranks, ledger.labels)
+            trees.count(tree, baskets, sign, longest, ceilings, floor)
     np.minimum(ceilings, ledger.counts[codes], out=ceilings)
-    dead = tree.counts < min(_floor(step, tracked.depth) // 2, step.min_count)
+    dead = tree.counts < floor // 2
     if 4 * np.count_nonzero(dead) > len(dead):
         tree = trees.pruned(tree, dead, ceilings)
     return replace(tracked, codes=codes, ceilings=ceilings, tree=tree)
@@ -182,13 +193,14 @@ def _stale(tracked: Tracked, step: Step) -> Mask | None:
     least = step.min_count
     if tracked.ceilings.max(initial=0) < least:
         return None
-    return tracked.ceilings >= least - (least - _floor(step, tracked.depth)) // 3
+    return tracked.ceilings >= least - (least - _floor(step, tracked.depth)) // 5
 
 
 def _mended(tracked: Tracked, stale: Mask, step: Step) -> Tracked:
-    floor, counts = _floor(step, tracked.depth), step.after.counts[tracked.codes]
-    if 2 * counts[stale].sum() > counts[counts >= floor].sum():
-        depth = _affordable_depth(tracked.tree.counts, step)
-        return _rebuilt(step, depth or tracked.depth)
+    counts = step.after.counts[tracked.codes]
+    if 2 * counts[stale].sum() > counts[counts >= _floor(step, tracked.depth)].sum():
+        return _rebuilt(step, _affordable_depth(tracked.tree.counts, step) or tracked.depth)
+    depth = _affordable_depth(tracked.tree.counts, step, _DEEPEST) or tracked.depth
+    floor = _floor(step, depth)
     tree = trees.grafted(tracked.tree, _mined(step, tracked.codes, floor, stale), stale)
-    return replace(tracked, ceilings=np.where(stale, floor - 1, tracked.ceilings), tree=tree)
+    return Tracked(tracked.codes, np.where(stale, floor - 1, tracked.ceilings), tree, depth)

@@ -140,7 +140,7 @@ def _cover(items: Int32s, lists: _Lists, cover: Int64s) -> int:
     for i in range(len(items)):
         if covered[i]:
             continue
-        best, partner = np.int64(items[i]), i
+        best, partner = int(items[i]), i
         for j in range(len(items) if len(lists.pairs) else 0):
             key = np.int64(max(items[i], items[j])) << 32 | min(items[i], items[j])
             at = known + _find(lists.pairs, key)

@@ -9,12 +9,10 @@ import pyarrow as pa
 
 from tidemine.data import labels as naming
 from tidemine.data.blocks import Block
-from tidemine.data.set_kernels import sort_run
 from tidemine.data.sets import Sets
+from tidemine.evolving.itemsets.merging import merge
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s, Int64s, Mask
-from tidemine.runtime.kernels import kernel
-from tidemine.runtime.threads import GRAIN, parallel, spans
 
 
 @dataclass(eq=False)
@@ -89,30 +87,7 @@ class Ledger:
         With `roots`, a mask over the new codes, each basket ends at its last root. Baskets with
         nothing left may be left out.
         """
-        parts = self.read(entries)
-        names = np.append(names, np.int32(-1))
-        if len(parts) == 1 and len(parts[0][1]) <= len(labels):
-            baskets, codes = parts[0]
-            if np.array_equal(names[codes], np.arange(len(codes))):
-                return Sets(baskets.offsets, baskets.codes, labels)
-        tops = names if roots is None else np.where(np.append(roots, False)[names], names, -1)
-        tasks = [(*part, *span) for part in parts for span in spans(part[0].offsets)]
-
-        def project(task: tuple[Sets, Int32s, int, int]) -> tuple[Int32s, Int64s]:
-            baskets, codes, first, last = task
-            offsets = baskets.offsets[first : last + 1]
-            out = arrays.empty(offsets[-1] - offsets[0] + 1, np.int32)
-            lengths = arrays.empty(last - first, np.int64)
-            rows, size = _project(offsets, baskets.codes, codes, names, tops, out, lengths)
-            return out[:size], lengths[:rows]
-
-        small = sum(len(baskets.codes) for baskets, _ in parts) < 2 * GRAIN
-        done = list(map(project, tasks)) if small else parallel(project, tasks)
-        if not done:
-            return Sets.none(labels)
-        pieces, lengths = zip(*done, strict=True)
-        joined = np.concatenate(pieces, out=arrays.empty(sum(map(len, pieces)), np.int32))
-        return Sets(arrays.offsets_of(np.concatenate(lengths)), joined, labels)
+        return merge(self.read(entries), names, labels, roots)
 
     def coded(self, entries: Sequence[Entry], min_count: int = 0) -> Sets:
         """The baskets of some entries under the ledger's codes, without items below `min_count`."""
@@ -138,30 +113,3 @@ class Ledger:
     def own(self, sets: Sets) -> Sets:
         """Sets that were coded under an earlier state of this ledger, under its labels now."""
         return Sets(sets.offsets, sets.codes, self.labels)
-
-
-@kernel
-def _project(
-    offsets: Int64s,
-    codes: Int32s,
-    ours: Int32s,
-    names: Int32s,
-    tops: Int32s,
-    out: Int32s,
-    lengths: Int64s,
-) -> tuple[int, int]:
-    rows = size = 0
-    for row in range(len(offsets) - 1):
-        basket, top = codes[offsets[row] : offsets[row + 1]], np.int32(-1)
-        for code in basket:
-            top = max(top, tops[np.uint32(ours[np.uint32(code)])])
-        if top < 0:
-            continue
-        start = size
-        for code in basket:
-            out[np.uint64(size)] = name = names[np.uint32(ours[np.uint32(code)])]
-            size += np.uint32(name) <= np.uint32(top)
-        sort_run(out[start:size])
-        lengths[rows] = size - start
-        rows += 1
-    return rows, size

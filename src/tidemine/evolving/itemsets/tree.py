@@ -22,7 +22,7 @@ from tidemine.runtime.threads import DONE, GRAIN, NEXT, STOP, cooperate
 _WIDEST = 32 * LANES
 """The most words in a bitmap. A root with more baskets than that takes them a tile at a time."""
 
-_ROOTS_PER_TASK = 16
+_TASKS = 128
 _AHEAD = 8
 
 
@@ -93,8 +93,13 @@ class _Scratch(NamedTuple):
     """Where in `seen` the nodes of each length start."""
 
 
-def count(tree: Tree, baskets: Sets, sign: int, max_length: int, ceilings: Int64s) -> None:
-    """Add or subtract ranked baskets, in place. Adding raises the ceilings."""
+def count(
+    tree: Tree, baskets: Sets, sign: int, max_length: int, ceilings: Int64s, floor: int
+) -> None:
+    """Add or subtract ranked baskets, in place. Adding raises the ceilings.
+
+    An empty group whose ceiling stays below `floor` either way is not worth a closer look.
+    """
     ranks, size = len(ceilings), len(baskets.codes)
     starts, sizes = arrays.empty(size, np.int64), arrays.empty(size, np.int32)
     block = _Block(baskets.codes, np.zeros(ranks + 2, np.int64), starts, sizes)
@@ -111,12 +116,12 @@ def count(tree: Tree, baskets: Sets, sign: int, max_length: int, ceilings: Int64
             arrays.empty(widest * height, np.int64),
             arrays.empty(height + 1, np.int64),
         )
-        _count(tree, block, sign, max_length, ceilings, scratch, control)
+        _count(tree, block, sign, max_length, ceilings, floor, scratch, control)
 
     if size < GRAIN // 4:
         work(np.zeros(DONE + 1, np.int64))
     else:
-        cooperate(work, -(-ranks // _ROOTS_PER_TASK), "Counting")
+        cooperate(work, _TASKS, "Counting")
 
 
 @kernel
@@ -142,18 +147,23 @@ def _count(
     sign: int,
     max_length: int,
     ceilings: Int64s,
+    floor: int,
     work: _Scratch,
     control: Int64s,
 ) -> None:
+    stride = len(ceilings) // _TASKS + 1
     while not peek(control, STOP):
-        first = fetch_add(control, NEXT, _ROOTS_PER_TASK)
-        if first >= len(ceilings):
+        first = fetch_add(control, NEXT, 1)
+        if first >= _TASKS:
             return
-        for root in range(first, min(first + _ROOTS_PER_TASK, len(ceilings))):
+        for root in range(first * stride, min(first * stride + stride, len(ceilings))):
             start, stop = block.holders[root], block.holders[root + 1]
-            if start == stop:
-                continue
             head, end, partners = tree.branches[root], tree.branches[root + 1], 0
+            if start == stop or (
+                head == end and (sign < 0 or ceilings[root] + stop - start < floor)
+            ):
+                ceilings[root] += (stop - start) * (sign > 0)
+                continue
             for node in range(head, end):
                 if tree.lengths[node] == 2:
                     partners += 1
