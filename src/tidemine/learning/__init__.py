@@ -1,0 +1,1 @@
+"""What trees, SVMs and clusterers share: checked input, class labels and the estimator base."""
