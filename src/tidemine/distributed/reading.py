@@ -1,0 +1,377 @@
+"""Files and frames as a stream of small tables, each read as ``transactions`` would read it."""
+
+import codecs
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tidemine.data import conditions, loading
+from tidemine.data.columns import Column, is_text
+from tidemine.data.readers import opening
+from tidemine.data.readers.delimited import DelimitedTable
+from tidemine.data.readers.files import File
+from tidemine.data.readers.options import Reading
+from tidemine.data.readers.parquet import ParquetTable
+from tidemine.data.readers.table import MemoryTable, Table, _View, find_column
+from tidemine.data.rows import LONG, Roles, Rows
+from tidemine.distributed.budget import Budget
+from tidemine.distributed.listing import Entry
+from tidemine.runtime.arrays import to_arrow
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.messages import printable
+
+_HEAD_BYTES = 1 << 16
+"""The first block of a text file is at least this long, so that it holds the header."""
+
+
+class Unseen(TidemineError):
+    """A file that was listed is not there."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} is gone since it was listed; ask again.")
+        self.path = path
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How rows become baskets: the options of ``transactions``, and the slice."""
+
+    named: Roles
+    layout: str | None
+    separator: str | None
+    reading: Reading
+    ignore_case: bool
+    budget: Budget
+    condition: str | None = None
+    wanted: tuple[str, ...] = ()
+    """The columns to read besides those with a role."""
+    types: Mapping[str, pa.DataType] = field(default_factory=dict)
+    """The type that all files must give a column of the condition, where they would differ."""
+
+
+@dataclass(frozen=True)
+class Portion:
+    """What one task reads of a file: some row groups of Parquet, or else all of it."""
+
+    entry: Entry
+    rows: int
+    """For a text file, a guess."""
+    groups: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the header or the footer of a file says."""
+
+    columns: tuple[str, ...] | None
+    """None if the file is empty."""
+    portions: tuple[Portion, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some consecutive rows of one file."""
+
+    name: str
+    rows: Rows
+    roles: Roles
+    notes: Sequence[str]
+    context: Mapping[str, tuple[pa.Array, pa.Array]]
+
+    def stored(self, name: str) -> Column:
+        """A column as the file, or else its path, has it."""
+        if self._is_given(name):
+            return _repeated(self.context[name][0], len(self.rows.table))
+        return self.rows.table.raw(name)
+
+    def typed(self, name: str) -> Column:
+        table = self.rows.table
+        if self._is_given(name):
+            return _repeated(self.context[name][1], len(table))
+        return self._items() if table.resolve(name) == self.roles.item else table.column(name)
+
+    def key(self, name: str) -> Column:
+        """A part of the basket key. Two spellings of one time are one key."""
+        table = self.rows.table
+        if name == self.roles.time:
+            return table.column(name)
+        column = table._read([name])[0]  # a dictionary is decoded only where a basket starts
+        return column if isinstance(column, pa.Array) else table.raw(name)
+
+    def _is_given(self, name: str) -> bool:
+        return name in self.context and find_column(name, self.rows.table.columns) is None
+
+    def _items(self) -> pa.Array:
+        items, offsets = self.rows.items.decode(), self.rows.item_offsets
+        return items if offsets is None else pa.LargeListArray.from_arrays(to_arrow(offsets), items)
+
+    def tested(self, recipe: Recipe) -> dict[str, Column]:
+        """The columns that the condition reads."""
+        columns = {}
+        with naming(self.name):
+            for name in recipe.wanted:
+                kind = recipe.types.get(name)
+                column = self.typed(name)
+                if kind == pa.string() and not is_text(column.type):
+                    column = self.stored(name)
+                if column.null_count == len(column) and kind is not None:
+                    column = pa.nulls(len(column), kind)
+                columns[name] = column.cast(kind) if kind == pa.string() else column
+        return columns
+
+    def narrowed(self, condition: str, columns: Mapping[str, Column]) -> "Batch":
+        size = len(self.rows.table)
+        passing = conditions.mask(condition, list(columns), columns.__getitem__, size)
+        rows = self.rows if passing.all() else self.rows.take(np.flatnonzero(passing))
+        return Batch(self.name, rows, self.roles, self.notes, self.context)
+
+
+@contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Make any complaint say which file it is about."""
+    try:
+        yield
+    except TidemineError as error:
+        if name in str(error) or isinstance(error, Unseen):
+            raise
+        raise TidemineError(f"In {name}: {error}") from None
+
+
+def survey(entries: Sequence[Entry], recipe: Recipe) -> list[Survey]:
+    """Check that files can be read and have the named columns, without reading their rows."""
+    surveys = []
+    for entry in entries:
+        with naming(entry.name):
+            surveys.append(_survey(entry, recipe))
+    return surveys
+
+
+def _survey(entry: Entry, recipe: Recipe) -> Survey:
+    file = _open(entry)
+    if not _is_parquet(file):
+        first = next(_text_tables(file, entry, recipe, _HEAD_BYTES), None)
+        if first is None:
+            return Survey(None, ())
+        columns = first.columns if isinstance(first, Table) else ("item",)
+        return Survey(columns, (Portion(entry, entry.size // 8),))
+    table = ParquetTable(file, (), recipe.reading)
+    if not len(table):
+        return Survey(None, ())
+    for name in _own(recipe.named.columns, entry, table.columns):
+        table.resolve(name)
+    portions, groups, rows = [], [], 0
+    for group in range(table._metadata.num_row_groups):
+        size = table._metadata.row_group(group).num_rows
+        if rows and rows + size > recipe.budget.part_rows:
+            portions.append(Portion(entry, rows, tuple(groups)))
+            groups, rows = [], 0
+        groups.append(group)
+        rows += size
+    return Survey(table.columns, (*portions, Portion(entry, rows, tuple(groups))))
+
+
+def batches(portion: Portion | tuple[str, Any], recipe: Recipe) -> Iterator[Batch]:
+    """The rows of a portion, or of a named frame."""
+    tables: Iterator[Any]
+    if isinstance(portion, Portion):
+        name, context = portion.entry.name, portion.entry.context
+        tables = _tables(portion, recipe)
+    else:
+        (name, frame), context, step = portion, {}, recipe.budget.part_rows
+        tables = (frame.iloc[at : at + step] for at in range(0, len(frame), step))
+    with naming(name):
+        for table in tables:
+            options = (recipe.layout, recipe.separator, recipe.reading, recipe.ignore_case)
+            request = loading._Request(recipe.named, *options)
+            if isinstance(table, Table):
+                table = _WithContext.of(table, recipe.named.columns, context)
+            rows, roles = request.read(table)
+            yield Batch(name, rows, roles, request.notes, context)
+
+
+def has_keys(roles: Roles) -> bool:
+    """Basket lines are numbered as they are read, which is no key."""
+    return bool(roles.basket) and roles is not LONG
+
+
+def _tables(portion: Portion, recipe: Recipe) -> Iterator[Table | File]:
+    file = _open(portion.entry)
+    if portion.groups is None:
+        return _text_tables(file, portion.entry, recipe, recipe.budget.text_bytes)
+    return _parquet_tables(file, portion, recipe)
+
+
+def _open(entry: Entry) -> File:
+    if not Path(entry.path).exists():
+        raise Unseen(printable(entry.path))
+    file = File(entry.path)
+    file.name = entry.name
+    if file.path.stat().st_size != entry.size:
+        raise TidemineError(f"{entry.name} has changed since it was listed; ask again.")
+    return file
+
+
+def _is_parquet(file: File) -> bool:
+    if not file.suffix and not file._codec:  # Hive names its files 000000_0
+        with file.reading(), file.path.open("rb") as handle:
+            return handle.read(4) == b"PAR1"
+    if not opening.is_text(file) and file.suffix not in opening._PARQUET:
+        raise TidemineError(f"Partitions are Parquet or text files, which {file.name} is not.")
+    return not opening.is_text(file)
+
+
+def _own(names: Sequence[str], entry: Entry, columns: Sequence[str] = ()) -> list[str]:
+    """Those of `names` that must come from the file, and not from its path."""
+    given = list(entry.context)
+    return [name for name in names if find_column(name, columns) or not find_column(name, given)]
+
+
+def _parquet_tables(file: File, portion: Portion, recipe: Recipe) -> Iterator[Table]:
+    whole = ParquetTable(file, recipe.named.columns, recipe.reading)
+    needs = _own([*recipe.named.columns, *recipe.wanted], portion.entry, whole.columns)
+    names = list(dict.fromkeys(map(whole.resolve, needs))) if recipe.named.item else whole.columns
+    fields = [whole._fields[name] for name in names]
+    options = {
+        "read_dictionary": [each.name for each in fields if is_text(each.type)],
+        "buffer_size": 1 << 20,
+        "pre_buffer": False,
+    }
+    with file.reading("Parquet"), pq.ParquetFile(file.path, **options) as reader:
+        stored = [each.name for each in fields]
+        step = recipe.budget.part_rows
+        for rows in reader.iter_batches(step, portion.groups, stored, use_threads=False):
+            columns = {name: rows[own] for name, own in zip(names, stored, strict=True)}
+            table = MemoryTable(columns, len(rows), file.path)
+            table.reading, table.index = recipe.reading, whole.index
+            yield table
+
+
+def _text_tables(file: File, entry: Entry, recipe: Recipe, size: int) -> Iterator[Table | File]:
+    """Each block goes to the reader under the lines that the file starts with."""
+    has_header = bool(recipe.named.columns) or recipe.layout not in (None, "lines")
+    needs = _own(recipe.named.columns, entry)
+    every_column = recipe.named.item is None
+    head, skipped = b"", 0
+    for data in _blocks(file, recipe.reading.encoding, size):
+        if not data.removeprefix(codecs.BOM_UTF8).strip():
+            pass
+        elif has_header:
+            block = _Block(file, head + data, skipped - head.count(b"\n"))
+            wanted = [*needs, *_own(recipe.wanted, entry)]
+            table = _BlockTable(block, wanted, recipe.reading, every_column)
+            head = head or data[: table._start]
+            yield table
+        else:
+            yield _Block(file, data, skipped)
+        skipped += data.count(b"\n")
+
+
+def _blocks(file: File, encoding: str, size: int) -> Iterator[bytes]:
+    """The text in UTF-8, cut at line ends that lie outside quotes."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
+    rest, length = b"", max(size, _HEAD_BYTES)
+    with file.reading(), pa.input_stream(str(file.path), compression=file._codec) as stream:
+        while data := stream.read(length):
+            try:
+                data = rest + (data if is_utf8 else decoder.decode(data).encode())
+            except UnicodeError:
+                raise file._not_text(1, encoding) from None
+            end = _last_line_end(data) if len(data) >= length else 0
+            rest, length = data[end:], size
+            if end:
+                yield data[:end]
+    if rest:
+        yield rest
+
+
+def _last_line_end(data: bytes) -> int:
+    """If the quotes never balance, one is a stray or the reader will refuse it: any line will do."""
+    mark = b"\n" if b"\n" in data else b"\r"
+    last = end = data.rfind(mark) + 1
+    quotes = data.count(b'"', 0, end) if b'"' in data else 0
+    while quotes % 2 and end > max(0, last - _HEAD_BYTES * 2):
+        start = data.rfind(mark, 0, end - 1) + 1
+        quotes -= data.count(b'"', start, end)
+        end = start
+    return last if quotes % 2 or not end else end
+
+
+class _Block(File):
+    """Some lines of a file, in UTF-8."""
+
+    def __init__(self, file: File, data: bytes, skipped: int) -> None:
+        vars(self).update(vars(file))
+        self._data, self.skipped = data, skipped
+
+    def utf8(self, encoding: str) -> Any:
+        self._kept = self._kept or bytes(super().utf8("utf-8"))
+        return self._kept
+
+    def _bytes(self) -> bytes:
+        return self._data
+
+    def _not_text(self, line: int, encoding: str) -> TidemineError:
+        return super()._not_text(line + self.skipped, encoding)
+
+
+class _BlockTable(DelimitedTable):
+    """Numbers its lines as the whole file does."""
+
+    _file: _Block
+
+    def _rows(self, data: Any) -> Iterator[tuple[int, list[str]]]:
+        self._header_lines += self._file.skipped
+        rows = super()._rows(data)
+        self._header_lines -= self._file.skipped
+        return rows
+
+
+class _WithContext(_View):
+    """A table with the columns of its path that have a role."""
+
+    def __init__(self, whole: Table, given: Mapping[str, pa.Array]) -> None:
+        super().__init__(whole)
+        self._given, self.columns = given, (*whole.columns, *given)
+
+    @classmethod
+    def of(
+        cls, table: Table, needs: Sequence[str], context: Mapping[str, tuple[pa.Array, pa.Array]]
+    ) -> Table:
+        lacking = (name for name in needs if find_column(name, table.columns) is None)
+        names = filter(None, (find_column(name, list(context)) for name in lacking))
+        given = {name: context[name][0] for name in names}
+        return cls(table, given) if given else table
+
+    def __len__(self) -> int:
+        return len(self._whole)
+
+    def _read(self, names: Sequence[str]) -> list[Column]:
+        return [
+            _repeated(self._given[name], len(self))
+            if name in self._given
+            else self._whole._read([name])[0]
+            for name in names
+        ]
+
+    def _type(self, name: str, column: Column) -> Column:
+        return column if name in self._given else self._whole.column(name)
+
+    def load(self, names: Sequence[str]) -> None:
+        self._whole.load([name for name in names if name not in self._given])
+
+    def stored_type(self, name: str) -> pa.DataType:
+        return self._given[name].type if name in self._given else self._whole.stored_type(name)
+
+    def place(self, row: int) -> str:
+        return self._whole.place(row)
+
+
+def _repeated(value: pa.Array, times: int) -> pa.Array:
+    return pa.repeat(value[0], times)
