@@ -1,0 +1,78 @@
+"""Database URLs. The password is split off at once, and only the driver ever sees it."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote
+
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.messages import printable
+
+_ENGINES = {"postgresql": "postgres", "postgres": "postgres", "duckdb": "duck", "sqlite": "sqlite"}
+_URL = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://(.*)", re.IGNORECASE | re.DOTALL)
+# People paste passwords without escaping them, so one runs up to the last @. What looks like a
+# port, a path and a query that holds an @ is none.
+_LOGIN = re.compile(r"([^:/?]*):(?!\d+(?:/[^?@]*)?\?\w+=)(.*)@([^@]*)", re.DOTALL)
+_SECRET = re.compile(r"([?&])((?:ssl)?password)=([^&]*)&?", re.IGNORECASE)
+
+
+def is_url(text: object) -> bool:
+    """Whether `text` names a database, and not a file."""
+    match = _URL.fullmatch(text.strip()) if isinstance(text, str) else None
+    return match is not None and match[1].lower() in _ENGINES
+
+
+def redacted(text: str) -> str:
+    """Any text, such as a line of history, without the passwords of the URLs in it."""
+    urls = r"""(?<=')\w[\w+]*://[^']*|(?<=")\w[\w+]*://[^"]*|\b\w[\w+]*://\S*"""
+    return re.sub(urls, lambda url: _split(url[0])[0], text)
+
+
+def _split(url: str) -> tuple[str, dict[str, str]]:
+    scheme, _, rest = url.partition("://")
+    secrets = {}
+    while match := _SECRET.search(rest):
+        secrets[match[2].lower()] = unquote(match[3])
+        rest = (rest[: match.end(1)] + rest[match.end() :]).rstrip("?&")
+    if login := _LOGIN.fullmatch(rest):
+        secrets.setdefault("password", unquote(login[2]))
+        rest = f"{login[1].replace('@', '%40')}@{login[3]}"
+    return f"{scheme}://{rest}", secrets
+
+
+@dataclass(frozen=True)
+class Address:
+    engine: str
+    """The module of ``engines`` that talks to it."""
+    url: str
+    """Without any password."""
+    path: Path | None = None
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        match = _URL.fullmatch(url.strip()) if is_url(url) else None
+        if match is None:  # not repeated, since it may hold a password
+            raise TidemineError(
+                "A database is named by a URL: postgresql://user@host/name, duckdb:///file or "
+                "sqlite:///file. An absolute path has four slashes."
+            )
+        scheme, rest = match[1].lower(), match[2]
+        if _ENGINES[scheme] == "postgres":
+            public, secrets = _split(f"postgresql://{rest}")
+            return cls("postgres", public, None, secrets)
+        if not rest.startswith("/") or rest[1:] in ("", ":memory:"):
+            raise TidemineError(
+                f"Name a file after three slashes, as in {scheme}:///shop.db, or after four for an "
+                "absolute path."
+            )
+        path = Path(rest[1:]).expanduser().absolute()
+        if not path.is_file():
+            rooted = Path(rest).is_file()
+            hint = f" For {printable(rest)}, write four slashes." if rooted else ""
+            raise TidemineError(f"There is no database file {printable(str(path))}.{hint}")
+        return cls(_ENGINES[scheme], f"{scheme}:///{path.resolve()}", path.resolve())
+
+    def __str__(self) -> str:
+        return printable(self.url)

@@ -1,0 +1,169 @@
+"""What differs between the engines' SQL, as data. Nothing else asks which engine it is on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tidemine.data.columns import BLANKS
+
+
+def name(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+_BLANKS = literal(BLANKS.replace("\0", ""))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """Templates take their operands by position."""
+
+    name: str
+    text: str
+    """A value as text that compares byte by byte, whatever its collation."""
+    label: str
+    """Such text as ``transactions`` reads it: trimmed, composed, and null if empty."""
+    gather: str
+    """An aggregate that makes a list of whole numbers."""
+    matrix: str
+    """An aggregate over rows of whole numbers, which `comma` joins. Rows are numbered by id."""
+    cells: str
+    """`gather`, in ascending order if the functions need that."""
+    bitmap: str
+    """A bitmap of {size} bits for each item and block of {rows}(item, block, place)."""
+    bitmap_size: int
+    costs: Mapping[str, tuple[float, float, float]]
+    """For each way to count, nanoseconds for each of the three terms of ``costs.terms``."""
+    spread: str = "SELECT {kept}unnest({list}) AS {value} FROM {rows}"
+    """A row for each value of a list."""
+    comma: str = ", "
+    meet: str = "({} & {})"
+    ones: str = "bit_count({} & {})"
+    """The number of bits that two bitmaps share."""
+    divide: str = "({} / {})"
+    """The whole part of a quotient."""
+    join: str = "JOIN"
+    """A join that is made in the order written, where the planner cannot be trusted to find it."""
+    number: str = "nullif({}, 'NaN')"
+    """A float, or null if it is not a number."""
+    timestamp: str = "CAST({} AS TIMESTAMP)"
+    date: str = "CAST({} AS DATE)"
+    part: str = "extract({part} FROM {0})"
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """Its own spellings of year, month, day, hour, minute and dow."""
+    like: str = "({} LIKE {})"
+    globs: bool = False
+    """Whether `like` takes a pattern with * and ?."""
+    position: str = "strpos({}, {})"
+    native: bool = False
+    """Whether it is the language of `where`, so that any function means what it should."""
+    tuning: Mapping[str, str] = field(default_factory=dict)
+    """Settings that hold while working tables are joined."""
+    analyzes: bool = False
+    indexes: bool = False
+    """Whether joins need indexes, for want of hashing."""
+    has_procedures: bool = False
+    types: Mapping[str, str] = field(default_factory=dict)
+
+
+DUCKDB = Dialect(
+    name="DuckDB",
+    text='(CAST({} AS VARCHAR) COLLATE "binary")',
+    label=f"nullif(nfc_normalize(trim({{}}, {_BLANKS})), '')",
+    gather="list({})",
+    matrix="flatten(list([{}]))",
+    cells="list({})",
+    bitmap="SELECT item, block, bitstring_agg(place, 0, {size} - 1) AS bits FROM {rows} "
+    "GROUP BY item, block",
+    bitmap_size=1 << 14,
+    divide="({} // {})",
+    native=True,
+    costs={
+        "kway 2": (10, 15, 0),
+        "kway": (10, 15, 0),
+        "subquery": (10, 15, 0),
+        "horizontal 2": (60, 10, 0),
+        "horizontal": (60, 10, 0),
+        "gather-count 2": (30, 3, 1),
+        "gather-prune": (30, 10, 100),
+        "udf 2": (30, 1, 100),
+        "udf": (30, 1, 100),
+        "vertical": (30, 0.02, 0.02),
+    },
+)
+
+POSTGRESQL = Dialect(
+    name="PostgreSQL",
+    text='(CAST({} AS text) COLLATE "C")',
+    label=f"nullif(normalize(btrim({{}}, {_BLANKS}), NFC), '')",
+    gather="array_agg({})",
+    matrix="array_agg(ARRAY[{}] ORDER BY id)",
+    cells="array_agg({0} ORDER BY {0})",
+    bitmap="""SELECT item, block, CAST('x' || rpad(string_agg(
+    repeat('0', 16 * gap) || lpad(to_hex(bits), 16, '0'), '' ORDER BY word), {size} / 4, '0')
+    AS varbit) AS bits
+FROM (SELECT *, word - 1 - lag(word, 1, -1) OVER (PARTITION BY item, block ORDER BY word) AS gap
+    FROM (SELECT item, block, place / 64 AS word, bit_or(CAST(1 AS bigint) << place % 64) AS bits
+        FROM {rows} GROUP BY 1, 2, 3) AS words) AS spaced
+GROUP BY item, block""",
+    bitmap_size=15_360,  # a row of more than 2 kB would be compressed
+    like="({} LIKE {} ESCAPE '')",
+    tuning={"join_collapse_limit": "1", "enable_nestloop": "off"},
+    analyzes=True,
+    has_procedures=True,
+    types={"BLOB": "bytea"},
+    costs={
+        "kway 2": (200, 200, 0),
+        "kway": (200, 200, 0),
+        "subquery": (200, 200, 0),
+        "horizontal 2": (300, 100, 0),
+        "horizontal": (300, 100, 0),
+        "gather-count 2": (700, 150, 20),
+        "gather-prune": (900, 500, 200),
+        "udf 2": (900, 500, 200),
+        "udf": (900, 500, 200),
+        "vertical": (500, 0.15, 0.5),
+    },
+)
+
+SQLITE = Dialect(
+    name="SQLite",
+    text="(CAST({} AS TEXT) COLLATE BINARY)",
+    label=f"nullif(tidemine_compose(trim({{}}, {_BLANKS})), '')",
+    gather="json_group_array({})",
+    matrix="group_concat({})",
+    comma=" || ',' || ",
+    cells="group_concat({})",
+    spread="SELECT {kept}each.value AS {value} FROM {rows}, json_each({list}) AS each",
+    bitmap="SELECT item, block, tidemine_bitmap(group_concat(place), {size}) AS bits FROM {rows} "
+    "GROUP BY item, block",
+    bitmap_size=1 << 18,
+    meet="tidemine_meet({}, {})",
+    ones="tidemine_ones({}, {})",
+    join="CROSS JOIN",
+    number="{}",
+    timestamp="strftime('%Y-%m-%d %H:%M:%f', {})",
+    date="strftime('%Y-%m-%d 00:00:00.000', {})",
+    part="CAST(strftime('{part}', {0}) AS INTEGER)",
+    parts={"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M", "dow": "%w"},
+    like="({} GLOB {})",
+    globs=True,
+    position="instr({}, {})",
+    indexes=True,
+    types={"DATE": "TEXT", "TIMESTAMP": "TEXT", "TIMESTAMPTZ": "TEXT"},
+    costs={
+        "kway 2": (300, 500, 0),
+        "kway": (300, 500, 0),
+        "subquery": (300, 500, 0),
+        "horizontal 2": (300, 300, 0),
+        "horizontal": (300, 300, 0),
+        "gather-count 2": (200, 3, 1),
+        "gather-prune": (200, 300, 1000),
+        "udf 2": (300, 1, 1000),
+        "udf": (300, 1, 1000),
+        "vertical": (400, 0.1, 0.05),
+    },
+)
