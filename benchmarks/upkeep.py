@@ -14,7 +14,6 @@ from benchmarks.harness import best_of, duration, markdown
 from benchmarks.peers import Peers, digest
 from tidemine.data.sets import Sets
 from tidemine.evolving.itemsets.model import METHODS
-from tidemine.runtime.messages import counted
 
 SUPPORT = 0.001
 BLOCK = 20_000
@@ -69,7 +68,7 @@ def steady(data: Data) -> Iterator[list[str]]:
             count = halfway.result().provenance.min_count
             rivals.append(min(t.seconds for t in Peers(whole).pyfim_sets(count).values()))
         cells = [f"{duration(rival)} ({rival / mean:,.0f}x)" for rival in rivals]
-        yield [name, duration(first), duration(mean), *cells, ""][:5]
+        yield [name, duration(first), duration(mean), *cells, "not run"][:5]
 
 
 def series(name: str, blocks: Sequence[tm.Transactions], support: float, skip: int) -> list[str]:
@@ -111,8 +110,8 @@ def unsteady(data: Data) -> Iterator[list[str]]:
         whole = data.transactions("mushroom")
         rows = np.array_split(np.random.default_rng(0).permutation(len(whole)), 20)
         yield series(name, [whole.take(part) for part in rows], 0.1, 8)
-    for every in (10, 1):
-        if data.wants(name := f"Quest, new patterns every {counted(every, 'block')}, 0.1%"):
+    for every, words in ((10, "10 blocks"), (1, "block")):
+        if data.wants(name := f"Quest, new patterns every {words}, 0.1%"):
             yield series(name, [quest(BLOCK, day, day // every) for day in range(40)], SUPPORT, 10)
 
 

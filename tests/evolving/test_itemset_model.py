@@ -161,6 +161,18 @@ def test_borders_stores_only_the_pairs_that_occur():
     assert len(kept._upkeep.pairs) == 2000
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_state_does_not_grow_with_the_square_of_the_frequent_items(method, tmp_path):
+    def size(items):
+        kept = tm.ItemsetModel(min_count=4, method=method)
+        for copies in (4, 1):
+            kept.update([[i, i + 1] for i in range(0, items, 2)] * copies)
+        kept.save(tmp_path / "model")
+        return (tmp_path / "model").stat().st_size
+
+    assert size(10_000) <= 10 * size(1_000)
+
+
 def test_ecut_reads_only_the_lists_of_its_candidates_and_ecut_plus_fewer():
     read = {}
     for method in ("ecut", "ecut+"):
