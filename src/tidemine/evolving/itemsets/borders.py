@@ -17,7 +17,7 @@ from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
 from tidemine.evolving.itemsets.ledger import Ledger
 from tidemine.evolving.itemsets.upkeep import Step, Upkeep, reaching
-from tidemine.patterns.candidates import level_wise, negative_border, singles
+from tidemine.patterns.candidates import negative_border, singles
 from tidemine.patterns.counting import count_sets
 from tidemine.patterns.pairs import frequent_pairs
 from tidemine.runtime.arrays import Int64s, Mask
@@ -65,15 +65,7 @@ class Borders(Upkeep):
             return counts
 
         frequent = pair_counts >= least
-        level_wise(
-            ledger.labels,
-            count,
-            least,
-            max_length=step.goal.max_length,
-            max_results=step.goal.max_results,
-            item_counts=ledger.counts,
-            pairs=lambda *_: (spelt(pairs[frequent], ledger), pair_counts[frequent]),
-        )
+        step.level_wise(count, lambda *_: (spelt(pairs[frequent], ledger), pair_counts[frequent]))
         return replace(
             self,
             pairs=pairs,

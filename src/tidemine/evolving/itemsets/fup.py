@@ -15,7 +15,6 @@ from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
 from tidemine.evolving.itemsets.ledger import Ledger
 from tidemine.evolving.itemsets.upkeep import Step, Upkeep, reaching
-from tidemine.patterns.candidates import level_wise
 from tidemine.patterns.counting import count_sets
 from tidemine.patterns.pairs import frequent_pairs
 from tidemine.runtime.arrays import Int64s
@@ -54,15 +53,7 @@ class Fup(Upkeep):
             candidates, _ = distinct(Sets.concat([known, rising]))
             return candidates, count(candidates)
 
-        found = level_wise(
-            ledger.labels,
-            count,
-            least,
-            max_length=step.goal.max_length,
-            max_results=step.goal.max_results,
-            item_counts=ledger.counts,
-            pairs=pairs if gap > 0 else None,
-        )
+        found = step.level_wise(count, pairs if gap > 0 else None)
         return type(self)(found.sets, found.counts.astype(np.int64))
 
     def frequent(self, ledger: Ledger, min_count: int) -> Counted:

@@ -109,9 +109,9 @@ def _merge(
         for name in range(1, len(ends)):
             ends[name] += ends[name - 1]
         for at in range(kept):
-            name = np.uint32(marks[at] >> 1)
-            work.dealt[np.uint32(ends[name])] = at
-            ends[name] += 1
+            pile = np.uint32(marks[at] >> 1)
+            work.dealt[np.uint32(ends[pile])] = at
+            ends[pile] += 1
             places[np.uint32(owners[at])] = at + 1
         start = 0
         for basket in range(len(places)):  # from where each basket ends to where it starts
@@ -123,12 +123,12 @@ def _merge(
             owner = np.uint32(owners[np.uint32(entry)])
             ours[np.uint32(places[owner])] = marks[np.uint32(entry)] >> 1
             places[owner] += 1
-        size += kept
+        size += int(kept)
     return rows, size
 
 
 @inlined
-def _mark(bounds: Int64s, codes: Int32s, table: Int32s, work: _Scratch) -> int:
+def _mark(bounds: Int64s, codes: Int32s, table: Int32s, work: _Scratch) -> np.int64:
     """List the entries that are not dropped, with their baskets."""
     starts, kept, owner = work.dealt[: len(codes) + 1], np.uint64(0), np.int32(0)
     for at in range(len(starts)):
@@ -143,7 +143,7 @@ def _mark(bounds: Int64s, codes: Int32s, table: Int32s, work: _Scratch) -> int:
 
 
 @inlined
-def _trim(size: int, tops: Int32s, work: _Scratch) -> int:
+def _trim(size: np.int64, tops: Int32s, work: _Scratch) -> np.int64:
     """Keep the entries up to the last root of their basket."""
     marks, owners, kept, top = work.marks, work.owners, np.uint64(0), 0
     for at in range(size):

@@ -60,8 +60,7 @@ def grafted(tree: Tree, other: Tree, roots: Mask) -> Tree:
     branches = arrays.offsets_of(sizes)
     starts = np.where(roots, other.branches[:-1] + len(tree.items), tree.branches[:-1])
     nodes = np.repeat(starts - branches[:-1], sizes) + np.arange(branches[-1])
-    items, lengths, counts = (np.append(tree[i], other[i]).take(nodes) for i in range(3))
-    return Tree(items, lengths, counts, branches)
+    return Tree._make([*(np.append(tree[i], other[i]).take(nodes) for i in range(3)), branches])
 
 
 def pruned(tree: Tree, dead: Mask, ceilings: Int64s) -> Tree:
@@ -134,10 +133,10 @@ def _invert(offsets: Int64s, block: _Block) -> None:
     for basket in range(len(offsets) - 1):
         start = offsets[basket]
         for at in range(start, offsets[basket + 1]):
-            rank = np.uint32(codes[np.uint64(at)] + 1)
-            place = np.uint64(holders[rank])
+            cursor = np.uint32(codes[np.uint64(at)] + 1)
+            place = np.uint64(holders[cursor])
             block.starts[place], block.sizes[place] = start, at - start
-            holders[rank] += 1
+            holders[cursor] += 1
 
 
 @kernel
@@ -244,7 +243,7 @@ def _walk(
         held = intersect(bits, above, bits, slot * words, bits, out, words)
         tree.counts[np.uint64(node)] += sign * held
         seen[size] = held << 32 | slot
-        size, depth, node = size + 1, np.int64(length), node + 1
+        size, depth, node = size + 1, depth + 1, node + 1
         firsts[depth + 1] = size
         while held == 0 and node < end and tree.lengths[np.uint64(node)] > depth:
             node += 1

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
@@ -14,6 +14,7 @@ from tidemine.data.source import Counted
 from tidemine.evolving.goal import Goal
 from tidemine.evolving.itemsets.ledger import Entry, Ledger
 from tidemine.patterns import engine
+from tidemine.patterns.candidates import level_wise
 from tidemine.patterns.counting import count_sets
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int64s
@@ -74,6 +75,22 @@ class Step:
         if self.kept:
             self.work.update(scans=1, candidates=candidates)
             self.work["blocks_read"] = len(self.kept)
+
+    def level_wise(
+        self,
+        count: Callable[[Sets], Int64s],
+        pairs: Callable[[Sets, int], tuple[Sets, Int64s]] | None,
+    ) -> Counted:
+        """The frequent sets after the change, from a method's way of counting candidates."""
+        return level_wise(
+            self.after.labels,
+            count,
+            self.min_count,
+            max_length=self.goal.max_length,
+            max_results=self.goal.max_results,
+            item_counts=self.after.counts,
+            pairs=pairs,
+        )
 
     def ranked(self, min_count: int) -> Sets:
         """All the baskets as the engine reads them. This is a scan."""
