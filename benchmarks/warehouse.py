@@ -27,6 +27,7 @@ import tidemine as tm
 from benchmarks.datasets import JOURNEY, Data, journey
 from benchmarks.harness import duration, markdown
 from benchmarks.peers import digest, pyfim_digest
+from tidemine.patterns import engine
 
 START = datetime.date(2025, 1, 1)
 REGIONS = ("east", "north", "south", "west")
@@ -101,16 +102,17 @@ def journey_warehouse(cache: Path, name: str) -> tm.Warehouse:
     return shop
 
 
-def journey_questions(frame: pl.DataFrame, name: str) -> list[Question]:
+def journey_questions(shop: tm.Warehouse, name: str) -> list[Question]:
     """Dates that cut weeks, some stores, a range of households, or dates with one of the others.
 
     A slice has at least 1,000 baskets. The support is 0.1% to 1% by product and 1% to 5% by
-    category, and never a count below 5 or 20.
+    category, and never a count below 10 or 20. A count is doubled while it gives over a million
+    sets, as it can where a household buys the same things every week.
     """
     random, found = np.random.default_rng(2), []
-    baskets = frame.unique("basket_id")
+    baskets = pl.from_arrow(shop.to_arrow()).unique("basket_id")
     stores = baskets["store_id"].value_counts().sort("count", "store_id")["store_id"][-100:]
-    supports, least = ((0.001, 0.01), 5) if "product" in name else ((0.01, 0.05), 20)
+    supports, least = ((0.001, 0.01), 10) if "product" in name else ((0.01, 0.05), 20)
 
     def dates() -> tuple[str, pl.Expr]:
         length = int(random.integers(30, 365))
@@ -137,8 +139,17 @@ def journey_questions(frame: pl.DataFrame, name: str) -> list[Question]:
         expression = pl.all_horizontal(expressions)
         if (size := len(baskets.filter(expression))) >= 1000:
             count = max(least, round(size * np.exp(random.uniform(*np.log(supports)))))
-            found.append(Question(" AND ".join(sqls), expression, count))
+            sql = " AND ".join(sqls)
+            found.append(Question(sql, expression, usable(shop.where(sql).coded(), count)))
     return found
+
+
+def usable(baskets: Any, count: int) -> int:
+    try:
+        engine.mine(baskets, count, max_results=1_000_000)
+    except tm.TooManyResults:
+        return usable(baskets, 2 * count)
+    return count
 
 
 def timed(call: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
@@ -209,7 +220,7 @@ def journey_row(name: str, cache: Path) -> list[str]:
     shop, item = journey_warehouse(cache, name), JOURNEY[name]
     frame = pl.from_arrow(shop.to_arrow()).with_columns(pl.col(item).rank("dense"))
     peer = lambda question: ask_peer(frame, "basket_id", item, question)  # noqa: E731
-    return compared(name, shop, journey_questions(frame, name), peer, 200)
+    return compared(name, shop, journey_questions(shop, name), peer, 200)
 
 
 def size_row(name: str, shop: tm.Warehouse, scratch: Path) -> list[str]:

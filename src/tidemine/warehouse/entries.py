@@ -12,6 +12,8 @@ from tidemine.warehouse.files import StoredFile
 class Entry:
     """Immutable, and shared by all the versions that list it."""
 
+    _is_held = False
+
     def __init__(
         self, kind: str, name: str, record: Mapping[str, Any], files: Mapping[str, StoredFile]
     ) -> None:
@@ -25,7 +27,9 @@ class Entry:
 
     def hold(self) -> bool:
         """Keep the files within reach, even if a writer removes them. False if one is gone."""
-        return all([file.hold() for file in self.files.values()])  # noqa: C419
+        if not self._is_held:
+            self._is_held = sum(file.hold() for file in self.files.values()) == len(self.files)
+        return self._is_held
 
 
 def parse(folder: Path, text: str) -> tuple[dict[str, Any], dict[str, StoredFile]]:

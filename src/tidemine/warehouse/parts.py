@@ -17,6 +17,8 @@ from tidemine.warehouse.entries import Entry
 from tidemine.warehouse.files import StoredFile
 from tidemine.warehouse.settings import APPEND, BLOCK
 
+_SHORT = 32
+
 
 class Range(NamedTuple):
     """What the catalog knows of a part's column. The ends are ticks, or None if unknown."""
@@ -63,17 +65,6 @@ class Part(Entry):
         """Whether each basket has one value of a column, to be had without reading the rows."""
         return column in self.record.get("by_basket", ()) or self.is_constant(column)
 
-    def by_basket(self, field: pa.Field) -> pa.Array:
-        """The value in each basket of a column that it `knows`."""
-        if self.is_constant(field.name):
-            return self._constant(field, self.baskets)
-        stored = self.files["baskets"].arrays()
-        numbers, labels = stored[f"column:{field.name}"], stored.get(f"labels:{field.name}")
-        if labels is not None:
-            return labels.take(to_arrow(numbers))
-        ticks = np.add(numbers, self.ranges[field.name].low, dtype=np.int64, casting="unsafe")
-        return values.from_ticks(to_arrow(ticks), field.type)
-
     def read(self, schema: pa.Schema) -> pa.Table:
         """Some columns of every row."""
         names = self._stored(schema)
@@ -100,13 +91,14 @@ class Part(Entry):
     def _completed(self, stored: Any, schema: pa.Schema, rows: int) -> pa.Table:
         def column(field: pa.Field) -> Column:
             if self.is_constant(field.name):
-                return self._constant(field, rows)
+                return self.constant(field, rows)
             read = stored.column(field.name)
             return read if read.type == field.type else read.cast(field.type)
 
         return pa.Table.from_arrays([column(field) for field in schema], schema=schema)
 
-    def _constant(self, field: pa.Field, rows: int) -> pa.Array:
+    def constant(self, field: pa.Field, rows: int) -> pa.Array:
+        """A column that `is_constant`."""
         if (value := self.range_of(field.name).low) is None:
             return pa.nulls(rows, field.type)
         ticks = values.ticks_of([value], field.type)
@@ -127,33 +119,50 @@ class Pick(NamedTuple):
         """About how many items they hold."""
         return self.part.size * len(self) // max(1, self.part.baskets)
 
-    def values_of(self, field: pa.Field) -> pa.Array:
-        values = self.part.by_basket(field)
-        return values if self.baskets is None else values.take(to_arrow(self.baskets))
+
+def by_basket(parts: Sequence[Part], field: pa.Field) -> pa.Array:
+    """Each basket's value of a column, for some parts that know it."""
+    name, key = field.name, f"column:{field.name}"
+    ranges = [part.range_of(name) for part in parts]
+    if not values.is_ticked(field.type) or any(each.nulls for each in ranges):
+        return pa.concat_arrays([_values_by_basket(part, field) for part in parts])
+    ticks, first = arrays.empty(sum(part.baskets for part in parts), np.int64), 0
+    for part, (low, high, _) in zip(parts, ranges, strict=True):
+        own = ticks[first : (first := first + part.baskets)]
+        own[:] = part.files["baskets"].arrays()[key] if low < high else 0
+        own += low
+    return values.from_ticks(to_arrow(ticks), field.type)
+
+
+def _values_by_basket(part: Part, field: pa.Field) -> pa.Array:
+    if part.is_constant(field.name):
+        return part.constant(field, part.baskets)
+    stored = part.files["baskets"].arrays()
+    if (labels := stored.get(f"labels:{field.name}")) is None:
+        return by_basket([part], field)
+    return labels.take(to_arrow(stored[f"column:{field.name}"]))
 
 
 def gather(picks: Sequence[Pick], labels: pa.Array) -> Sets:
-    """The picked baskets, from the derived files. `labels` is the warehouse's list of items."""
+    """The picked baskets, from the derived files. `labels` are those of the stored codes."""
     tasks = range(len(picks))
-    each = parallel if sum(pick.size for pick in picks) > 8 * GRAIN else _in_turn
+    each = parallel if sum(pick.size for pick in picks) > 20 * GRAIN else _in_turn
     stored = each(lambda i: picks[i].part.files["baskets"].arrays(), tasks)
-    firsts = arrays.offsets_of(np.array([len(pick) for pick in picks], np.int64)).tolist()
-    offsets = arrays.empty(firsts[-1] + 1, np.int64)
-    offsets[0] = 0
-    sizes = [
-        pick.part.size if pick.baskets is None else _size(pick.baskets, held["offsets"])
-        for pick, held in zip(picks, stored, strict=True)
-    ]
-    starts = arrays.offsets_of(np.array(sizes, np.int64)).tolist()
+    offsets = arrays.empty(sum(map(len, picks)) + 1, np.int64)
+    offsets[0], first, starts, ends = 0, 1, [0], []
+    for (part, rows), held in zip(picks, stored, strict=True):
+        ends.append(offsets[first : (first := first + (part.baskets if rows is None else len(rows)))])
+        size = part.size if rows is None else _size(rows, held["offsets"])
+        starts.append(starts[-1] + size)
     codes = arrays.empty(starts[-1], np.int32)
 
     def copy(i: int) -> None:
-        rows, ends = picks[i].baskets, offsets[firsts[i] + 1 : firsts[i + 1] + 1]
-        if rows is None:
-            np.add(stored[i]["offsets"][1:], starts[i], out=ends, dtype=np.int64)
-            codes[starts[i] : starts[i + 1]] = stored[i]["codes"]
+        held, out = stored[i], codes[starts[i] : starts[i + 1]]
+        if (rows := picks[i].baskets) is None:
+            np.add(held["offsets"][1:], starts[i], out=ends[i], dtype=np.int64)
+            out[:] = held["codes"]
         else:
-            _copy(rows, stored[i]["offsets"], stored[i]["codes"], starts[i], ends, codes)
+            _copy(rows, held["offsets"], held["codes"], starts[i], ends[i], out)
 
     each(copy, tasks)
     return Sets(offsets, codes, labels)
@@ -172,9 +181,17 @@ def _size(rows: Int64s, offsets: Array) -> int:
 
 
 @kernel
-def _copy(rows: Int64s, offsets: Array, codes: Array, at: int, ends: Int64s, out: Int32s) -> None:
+def _copy(rows: Int64s, offsets: Array, codes: Array, base: int, ends: Int64s, out: Int32s) -> None:
+    at = 0
     for i in range(len(rows)):
-        for code in codes[offsets[rows[i]] : offsets[rows[i] + 1]]:
-            out[np.uint64(at)] = code
-            at += 1
-        ends[i] = at
+        start = np.int64(offsets[rows[i]])
+        length = np.int64(offsets[rows[i] + 1]) - start
+        # A fixed length spares the guess of where a short basket ends; the next overwrites the rest.
+        if length <= _SHORT and start + _SHORT <= len(codes) and at + _SHORT <= len(out):
+            for j in range(_SHORT):
+                out[np.uint64(at + j)] = codes[np.uint64(start + j)]
+        else:
+            for j in range(length):
+                out[np.uint64(at + j)] = codes[np.uint64(start + j)]
+        at += length
+        ends[i] = base + at

@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from tidemine.data.columns import Column, joined
+from tidemine.data.columns import Column
 from tidemine.data.labels import match
 from tidemine.data.readers.table import MemoryTable
 from tidemine.data.rows import assemble
@@ -24,7 +24,7 @@ from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.threads import parallel
 from tidemine.warehouse.assembly import as_table, basket_columns, coded_rows
 from tidemine.warehouse.filters import Filter, Ranges
-from tidemine.warehouse.parts import Part, Pick, gather
+from tidemine.warehouse.parts import Part, Pick, by_basket, gather
 from tidemine.warehouse.version import Version
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ class Selection:
         of_kind = self.version.of_kind
         ledgers = [of_kind("ledger")[name] for name in {p.ledger for p in self.parts} if name]
         entries = (*of_kind("items").values(), *ledgers, *self.parts)
-        return all([entry.hold() for entry in entries])  # noqa: C419
+        return sum(entry.hold() for entry in entries) == len(entries)
 
     def _ranges(self, column: str) -> Ranges:
         version, key = self.version, ("ranges", column)
@@ -131,8 +131,7 @@ class Selection:
 
     def _picks(self, parts: Sequence[Part]) -> Iterator[Pick]:
         def fetch(name: str) -> pa.Array:
-            field = self.version.fields[name]
-            return joined(pa.chunked_array([part.by_basket(field) for part in parts]))
+            return by_basket(parts, self.version.fields[name])
 
         passing, first = self._filter.passes(fetch, sum(part.baskets for part in parts)), 0
         for part in parts:

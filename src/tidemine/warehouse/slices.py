@@ -21,7 +21,7 @@ from tidemine.runtime.messages import printable
 from tidemine.warehouse import planner, relation, values
 from tidemine.warehouse.catalog import Catalog
 from tidemine.warehouse.listing import list_blocks
-from tidemine.warehouse.parts import Pick, gather
+from tidemine.warehouse.parts import Pick, by_basket, gather
 from tidemine.warehouse.selection import Selection, runs
 from tidemine.warehouse.version import Version
 
@@ -124,7 +124,7 @@ class Slice(MiningSource):
             return None
 
         def batch(picks: list[Pick]) -> tuple[Sets, pa.Array]:
-            values = joined(pa.chunked_array([pick.values_of(field) for pick in picks]))
+            values = joined(pa.chunked_array([_picked(pick, field) for pick in picks]))
             return selection.version.public(gather(picks, baskets.labels)), values
 
         return map(batch, runs(picks, lambda pick: pick.size))
@@ -193,7 +193,7 @@ class Slice(MiningSource):
             found = pa.nulls(0, field.type)
             for part, mask in selection.rows:
                 if mask is None and part.baskets and part.knows(field.name) and part.is_tidy:
-                    seen = part.by_basket(field)[: 1 if part.is_constant(field.name) else None]
+                    seen = by_basket([part], field)[: 1 if part.is_constant(field.name) else None]
                 else:
                     seen = joined(part.read(schema).column(0).filter(_arrow_mask(mask, part.rows)))
                 found = pc.unique(pa.chunked_array([found, seen])).drop_null()
@@ -212,6 +212,11 @@ class Slice(MiningSource):
         """
         selection = self._selection
         return list_blocks(selection.version, {part.block for part, _ in selection.rows})
+
+
+def _picked(pick: Pick, field: pa.Field) -> pa.Array:
+    every = by_basket([pick.part], field)
+    return every if pick.baskets is None else every.take(to_arrow(pick.baskets))
 
 
 def _arrow_mask(mask: Any, rows: int) -> pa.Array:
