@@ -78,7 +78,9 @@ def both(tmp_path_factory, shop_sales):
         lambda s: tm.itemsets(s, top=30, min_length=2),
         lambda s: tm.itemsets(s, 0.01, kind="closed", exclude=["milk"]),
         lambda s: tm.itemsets(s, 0.02, method="apriori"),
-        lambda s: tm.itemsets(s, 0.02, kind="maximal", method="nom" if hasattr(s, "blocks") else "auto"),
+        lambda s: tm.itemsets(
+            s, 0.02, kind="maximal", method="nom" if hasattr(s, "blocks") else "auto"
+        ),
         lambda s: tm.itemsets(s, 0.01, kind="closed").rules(0.5),
         lambda s: tm.rules(s, 0.01, 0.3, consequent=["pasta"], measures="adjusted_lift"),
         lambda s: tm.rules(s, 0.01, 0.3, min_customers=20, min_improvement=0.05),

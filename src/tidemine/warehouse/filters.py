@@ -21,8 +21,9 @@ from tidemine.data.columns import Column, truth
 from tidemine.data.conditions import Node
 from tidemine.data.readers.table import find_column
 from tidemine.runtime.arrays import Mask, to_arrow, to_numpy
-from tidemine.warehouse import values
+from tidemine.warehouse import shorthand, values
 from tidemine.warehouse.parts import Part
+from tidemine.warehouse.shorthand import Comparison, Literal
 
 Fetch: TypeAlias = Callable[[str], Column]
 
@@ -32,7 +33,7 @@ _ORDERS = {
     "COMPARE_GREATERTHANOREQUALTO": "greater_equal",
     "COMPARE_GREATERTHAN": "greater",
 }
-_MIRRORED = dict(zip(_ORDERS.values(), reversed(_ORDERS.values()), strict=True))
+_MIRRORED = dict(zip(_ORDERS, reversed(_ORDERS), strict=True))
 _NEGATED = {"less": "greater_equal", "less_equal": "greater"}
 _NEGATED |= {opposite: order for order, opposite in _NEGATED.items()}
 _MEMBERSHIPS = {
@@ -169,9 +170,17 @@ class Filter:
 
     def __init__(self, condition: str, fields: Mapping[str, pa.Field]) -> None:
         self.condition, self._fields, self._names = condition, fields, list(fields)
-        self.schema = pa.schema(map(fields.get, conditions.mentioned(condition, self._names)))
+        comparisons = shorthand.parse(condition, fields) or []
+        tests = [test for each in comparisons if (test := self._test_of(each, False))]
+        self._test: _Test
+        if tests and len(tests) == len(comparisons):
+            names = list(dict.fromkeys(each.column for each in comparisons))
+            self._test = _Junction(np.logical_and, tests)
+        else:
+            names = conditions.mentioned(condition, self._names)
+            self._test = self._compile(conditions._parse(condition), False)
+        self.schema = pa.schema([fields[name] for name in names])
         """The columns that it reads."""
-        self._test = self._compile(conditions._parse(condition), False)
         if not self._test.is_plain:  # refuse it now, even if no row will ever reach it
             self.passes(lambda name: pa.nulls(0, fields[name].type), 0)
 
@@ -196,33 +205,36 @@ class Filter:
             opaque = [test for test in tests if isinstance(test, _Opaque)]
             if len(opaque) < len(tests) or any(test.fields != opaque[0].fields for test in opaque):
                 return _Junction(join, tests)
-        elif test := self._comparison(node, negated):
+        elif (found := self._comparison(node)) and (test := self._test_of(found, negated)):
             return test
         sql = conditions._sql(node)
         fields = [self._fields[name] for name in conditions._columns_of(node, self._names)]
         return _Opaque(f"NOT ({sql})" if negated else sql, fields)
 
-    def _comparison(self, node: Node, negated: bool) -> _Test | None:
+    def _comparison(self, node: Node) -> Comparison | None:
         kind = node["type"]
         if kind != "COMPARE_BETWEEN" and kind not in _ORDERS and kind not in _MEMBERSHIPS:
             return None
         sides = ("left", "right", "input", "lower", "upper")
         operands = node.get("children") or [node[side] for side in sides if side in node]
-        mirrored = "left" in node and node["left"]["class"] != "COLUMN_REF"
-        subject, *others = operands[::-1] if mirrored else operands
-        if len(subject.get("column_names", ())) != 1:
+        if "left" in node and node["left"]["class"] != "COLUMN_REF":
+            operands, kind = operands[::-1], _MIRRORED.get(kind, kind)
+        if len(path := operands[0].get("column_names", ())) != 1:
             return None
-        field = self._fields[find_column(subject["column_names"][0], self._names) or ""]
-        literals = [_literal(other, field.type, kind in _MEMBERSHIPS) for other in others]
-        if None in literals:
+        column = find_column(path[0], self._names) or ""
+        return Comparison(column, kind, [_literal(operand) for operand in operands[1:]])
+
+    def _test_of(self, comparison: Comparison, negated: bool) -> _Test | None:
+        column, kind, literals = comparison
+        stored = self._fields[column].type
+        if None in (found := [_ticks(each, stored, kind in _MEMBERSHIPS) for each in literals]):
             return None
-        ticks = values.ticks_of(literals, field.type)
+        ticks = values.ticks_of(found, stored)
         if kind in _MEMBERSHIPS:
-            return _Membership(field.name, ticks, _MEMBERSHIPS[kind] != negated)
+            return _Membership(column, ticks, _MEMBERSHIPS[kind] != negated)
         orders = [_ORDERS[kind]] if kind in _ORDERS else ["greater_equal", "less_equal"]
-        orders = [_MIRRORED[order] if mirrored else order for order in orders]
         tests: list[_Test] = [
-            _Order(field.name, _NEGATED[order] if negated else order, value)
+            _Order(column, _NEGATED[order] if negated else order, value)
             for order, value in zip(orders, ticks, strict=True)
         ]
         return _Junction(np.logical_or if negated else np.logical_and, tests)
@@ -239,11 +251,15 @@ def _among(ticks: Column, members: pa.Array) -> Mask:
     return truth(pc.is_in(ticks, value_set=members))
 
 
-def _literal(node: Node, kind: pa.DataType, is_member: bool) -> Any:
+def _literal(node: Node) -> Literal:
+    cast = node["type_expr"].get("type_name", "?").upper() if "type_expr" in node else None
+    literal = (node.get("child", {}) if cast else node).get("literal") or {}
+    return Literal(literal.get("kind"), literal.get("text", ""), cast)
+
+
+def _ticks(literal: Literal, kind: pa.DataType, is_member: bool) -> Any:
     """A literal as the ticks of a column's type, or None unless its meaning is beyond doubt."""
-    cast = node["type_expr"].get("type_name", "").upper() if "type_expr" in node else None
-    literal = (node["child"] if cast else node).get("literal") or {}
-    spelt, text = literal.get("kind"), literal.get("text", "")
+    spelt, text, cast = literal
     if spelt not in ("STRING", "INTEGER") or not values.is_ordered(kind):
         return None
     if kind == pa.string():

@@ -151,7 +151,9 @@ def gather(picks: Sequence[Pick], labels: pa.Array) -> Sets:
     offsets = arrays.empty(sum(map(len, picks)) + 1, np.int64)
     offsets[0], first, starts, ends = 0, 1, [0], []
     for (part, rows), held in zip(picks, stored, strict=True):
-        ends.append(offsets[first : (first := first + (part.baskets if rows is None else len(rows)))])
+        ends.append(
+            offsets[first : (first := first + (part.baskets if rows is None else len(rows)))]
+        )
         size = part.size if rows is None else _size(rows, held["offsets"])
         starts.append(starts[-1] + size)
     codes = arrays.empty(starts[-1], np.int32)

@@ -16,24 +16,24 @@ from tidemine.data import labels as naming
 from tidemine.data.set_index import SetIndex, distinct
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
-from tidemine.patterns import engine
 from tidemine.patterns.counting import count_sets
 from tidemine.runtime.arrays import Array, Int64s
 from tidemine.runtime.errors import TooManyResults
 from tidemine.runtime.messages import counted
+from tidemine.warehouse import direct
 from tidemine.warehouse.ledgers import mine_codes
 from tidemine.warehouse.parts import Part
 from tidemine.warehouse.selection import Baskets, Selection
 from tidemine.warehouse.tallies import Tally, note_read, scan, tallies_of
 
 # Costs, in rough nanoseconds.
-MINE = 8.0
-"""To mine, for each item in the baskets."""
-COUNT = 2.5
+MINE = 10.0
+"""To mine, for each item in the baskets; a quarter of this if the item is not frequent."""
+COUNT = 3.0
 """To count a few sets, for each item in the baskets."""
 ADD = 0.15
 """To add up one stored count."""
-LEDGER = 500_000
+LEDGER = 700_000
 """To choose candidates from one ledger, and look the others up in it."""
 
 
@@ -51,8 +51,7 @@ def frequent(
         except _Dearer as dearer:
             reason = f": {dearer}"
     baskets, work = selection.baskets, Counter[str]()
-    gathered = selection.version.public(baskets.gather())
-    found = engine.mine(gathered, min_count, max_length=max_length, max_results=max_results)
+    found = direct.mine(selection, min_count, max_length, max_results)
     note_read(baskets, work)
     plan = f"Mined {counted(baskets.count, 'basket')} directly{reason}."
     return replace(found, method=method, work={**found.work, **work}, plan=plan)
@@ -93,6 +92,9 @@ class _Mixed:
         self._version, self._all = selection.version, selection.baskets
         self._min_count, self._max_length = min_count, max_length
         self._stored, self._rest = _divided(self._all)
+        mean_count = self._all.size / max(1, len(self._version.items))
+        frequent_share = math.sqrt(min(1, mean_count / min_count))  # a fit to sales data
+        self._mining = MINE * (1 + 3 * frequent_share) / 4
         self._work = Counter[str](scans=0, blocks_read=0, baskets_read=0, sets_recounted=0)
 
     def run(self, max_results: int) -> Counted:
@@ -114,7 +116,7 @@ class _Mixed:
             part for t, at in zip(tallies, rows, strict=True) for part in t.lacking(at[alive])
         ]
         scans = COUNT * sum(part.size for part in unread) + LEDGER * len({p.ledger for p in unread})
-        if scans > MINE * self._all.size:
+        if scans > self._mining * self._all.size:
             raise _Dearer("the stored counts leave too much open")
         for tally, at, bound in zip(tallies, rows, bounds, strict=True):
             if tally.lacking(at[alive]):
@@ -136,8 +138,9 @@ class _Mixed:
         due = self._min_count * rest.count / total.count
         if room <= due:
             raise _Dearer("the threshold is below what is stored")
-        rest_cost = (MINE + COUNT) * rest.size + LEDGER * bool(rest.count)
-        if _cost_of(stored) + rest_cost > MINE * total.size:
+        rest_cost = (self._mining + COUNT) * rest.size + LEDGER * bool(rest.count)
+        filling = COUNT * (total.size - rest.size) / 3  # the usual share that lacks some count
+        if _cost_of(stored) + rest_cost + filling > self._mining * total.size:
             raise _Dearer("that costs less than using the stored counts")
         floor = min(math.ceil((due + room) / 2), rest.count + 1)
         return floor, room - (floor - 1)
