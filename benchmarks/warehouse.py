@@ -186,7 +186,10 @@ def compared(
 ) -> list[str]:
     for method in ("auto", "direct"):  # as the peer has its rows in memory, map and check the files
         tm.itemsets(shop.where("_block <> ''"), "2%", method=method)
-    ask(shop, Question(questions[1].sql, questions[1].expression, questions[1].min_count + 1))
+    for share in (0.004, 0.02):  # and load the kernels of every route
+        tm.itemsets(
+            shop.where(f"NOT ({questions[0].sql})"), share * 5 if "category" in name else share
+        )
     (ours, answers), (direct, right) = (ask_all(shop, questions, m) for m in ("auto", "direct"))
     assert answers == right, name
     theirs = 0.0
@@ -267,17 +270,16 @@ def first_question(path: Path, days: int) -> str:
 
 
 def method_rows(cache: Path) -> list[list[str]]:
-    """Thirty days of Quest 2M. The first question builds what a published method needs."""
-    shop, rows = QUESTS[0].built(cache), []
-    for method in shop.methods:
-        questions = [
-            Question(f"day < '{START + datetime.timedelta(30)}'", pl.lit(True), count)
-            for count in (3000, 1200, 3001, 6000)
-        ]
-        times, _ = ask_all(tm.Warehouse(shop.path) if method in ("toarm", "nom") else shop,
-                           questions, method)  # fmt: skip
-        work = ask(shop, questions[1], method).provenance.work
-        rows.append([f'`"{method}"`', *map(duration, times), f"{work['baskets_read']:,}"])
+    """Twenty days of Quest 2M. The first question builds what a published method needs."""
+    built, rows = QUESTS[0].built(cache), []
+    days = f"day < '{START + datetime.timedelta(20)}'"
+    questions = [Question(days, pl.lit(True), count) for count in (1200, 800, 2000, 4000)]
+    for method in built.methods:
+        ask(built, Question(f"day = '{START}'", pl.lit(True), 100), method)  # load the kernels
+        shop = tm.Warehouse(built.path)
+        times, _ = ask_all(shop, questions, method)
+        counts = ask(shop, questions[1], method).provenance.work.get("recounts")
+        rows.append([f'`"{method}"`', *map(duration, times), f"{counts:,}" if counts else ""])
     return rows
 
 
@@ -311,5 +313,5 @@ def run(data: Data) -> None:
         show("Size", ["Data", "Folder", "Parquet, Snappy", "Parquet, zstd"], rows)
         rows = [memory_row(quest, cache) for quest in quests("memory") if not quest.regime]
         show("The first question", ["Data", "25 days", "100 days", "All days"], rows)
-        header = ["Method", "First, at 0.5%", "0.2%", "0.5%", "1%", "Baskets read at 0.2%"]
+        header = ["Method", "First, at 0.3%", "0.2%", "0.5%", "1%", "Counts filled in at 0.2%"]
         show("Methods", header, method_rows(cache) if data.wants("methods") else [])

@@ -13,7 +13,9 @@ INIT = "init shop.tm --basket id --item item --time day --every week --split-by 
 
 @pytest.fixture
 def shop(cli, folder):
-    (folder / "a.csv").write_text("id,item,day\n1,tea,2025-01-06\n1,jam,2025-01-06\n2,tea,2025-01-14\n")
+    (folder / "a.csv").write_text(
+        "id,item,day\n1,tea,2025-01-06\n1,jam,2025-01-06\n2,tea,2025-01-14\n"
+    )
     (folder / "b.csv").write_text("day;item;id\n14.01.2025;tea;3\n14.01.2025;jam;3\n")
     assert cli(INIT).status == cli("track shop.tm recent --min-count 1 --window 1").status == 0
     assert "Appended 2 baskets" in cli("append shop.tm a.csv --name jan --context store=7").err
@@ -31,14 +33,21 @@ def test_a_warehouse_is_listed_and_asked(cli, shop):
     asked = cli("rules shop.tm --min-count 1 --basket id --where", "day > '2025-01-12'")
     assert asked.out == cli("show shop.tm recent --rules").out
     assert len(cli("itemsets shop.tm --min-count 1 --where 'store > 8'").out.splitlines()) == 4
-    assert cli("trend shop.tm --items jam --by store").out.split()[1:] == ["7,2,1,0.5", "10,1,1,1.0"]
+    assert cli("trend shop.tm --items jam --by store").out.split()[1:] == [
+        "7,2,1,0.5",
+        "10,1,1,1.0",
+    ]
 
 
 def test_data_is_taken_back(cli, shop):
     assert "Nothing changed" in cli("append shop.tm a.csv --context store=7").err
     assert "would delete 2 rows" in cli("delete shop.tm --dry-run", "item = 'jam'").err
     assert "Deleted 2 rows" in cli("delete shop.tm --where", "item = 'jam'").err
-    assert cli("drop shop.tm 2").status == cli("replace shop.tm jan b.csv --context store=1").status == 0
+    assert (
+        cli("drop shop.tm 2").status
+        == cli("replace shop.tm jan b.csv --context store=1").status
+        == 0
+    )
     assert shop.to_arrow("store")["store"].to_pylist() == [1, 1]
     assert cli("track shop.tm recent --remove").status == 0
     assert len(shop.models()) == 0

@@ -219,6 +219,7 @@ def test_deleted_rows_are_gone_from_every_file(make, eager):
     assert not shop.append(rows)  # the old export does not bring them back
     left = passing(pa.Table.from_pylist(rows), "who <> 'zz-forget-me'")
     assert contents(shop.to_arrow()) == contents(left)
+    assert shop.replace("1", rows).rows == len(rows)  # unless it is asked to
 
 
 @pytest.mark.parametrize("name", ["../out", "/etc/x", "a\\b", "..", "", "a\nb", "x" * 300, 1.5])

@@ -29,7 +29,7 @@ def fill(path):
 def test_a_stored_warehouse_opens_answers_and_grows(name, tmp_path, eager):
     shop = tm.Warehouse(shutil.copytree(STORED / name, tmp_path / name))
     rows = duckdb.read_parquet(str(shop.path / "rows" / "*.parquet")).to_arrow_table()
-    assert (len(rows), len(shop)) == (ROWS, BASKETS)
+    assert (len(rows), len(shop)) == (670, 278)
     assert contents(shop.to_arrow()) == contents(rows)
     assert shop.check().repaired == ()
     found = tm.itemsets(shop, min_count=25)

@@ -87,7 +87,7 @@ class ReadingOptions(Options):
         for option, value in self.given().items():
             if str(value).lower() != str(settled.get(option)).lower():
                 raise TidemineError(
-                    f"A warehouse keeps the settings that it was created with; leave out `{option}`."
+                    f"A warehouse keeps the settings it was created with; leave out `{option}`."
                 )
         return shop
 

@@ -23,7 +23,7 @@ from tidemine.results.plain import PlainTable
 from tidemine.results.provenance import Provenance
 from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
-from tidemine.verbs.asking import as_source
+from tidemine.verbs.asking import opened
 
 PERIODS = ("day", "week", "month", "quarter", "year")
 
@@ -42,14 +42,18 @@ def trend(
 
     Args:
         source: Any source, or data that ``transactions`` reads without options.
-        items: The itemset, a rule's antecedent, or a row of `Itemsets` or `Rules`.
+        items: The itemset, a rule's antecedent, a pair of a rule's sides, or a result's row.
         consequent: The right side of a rule.
         by: A column, or "day", "week", "month", "quarter" or "year" of each basket's earliest
             time. By default a warehouse's ``_block``, and elsewhere the month.
     """
-    started = time.perf_counter()
     left, right = _sides(items, consequent)
-    source = as_source(source)
+    with opened(source) as pinned:
+        return _trend(pinned, left, right, by)
+
+
+def _trend(source: Source, left: Names, right: Names, by: str | None) -> PlainTable:
+    started = time.perf_counter()
     check_known("items", left, source.catalogue())
     check_known("consequent", right, source.catalogue())
     name, batches = _batches(source, by)
@@ -78,7 +82,6 @@ def trend(
         {"scans": 1},
         inputs=source.inputs,
     )
-    source.release()
     table = pa.Table.from_arrays([labels, *columns.values()], [name, *columns])
     return PlainTable.from_arrow(table, provenance)
 
@@ -86,10 +89,7 @@ def trend(
 def _sides(items: Any, consequent: Items) -> tuple[Names, Names]:
     if isinstance(items, Mapping):
         items, consequent = items.get("antecedent", items.get("items")), items.get("consequent")
-    elif isinstance(items, tuple) and [isinstance(side, list | tuple | set) for side in items] == [
-        True,
-        True,
-    ]:
+    elif isinstance(items, tuple) and len(items) == 2 and isinstance(items[0], list | tuple | set):
         items, consequent = items
     left, right = names_of(items), names_of(consequent)
     if not left:

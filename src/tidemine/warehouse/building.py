@@ -13,6 +13,7 @@ from tidemine.data.rows import Rows, assemble
 from tidemine.data.sets import Sets
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int64s, to_arrow
+from tidemine.runtime.errors import TidemineError
 from tidemine.warehouse import files, keys, values
 from tidemine.warehouse.assembly import as_table, coded_rows
 from tidemine.warehouse.catalog import Draft
@@ -38,7 +39,10 @@ class Builder:
         """Store rows in which those of each basket lie side by side."""
         rows = rows.select([n for n in rows.column_names if rows[n].null_count < len(rows)] or [0])
         name = files.new_id()
-        stored = files.write(self._draft.folder, f"rows/{name}.parquet", self._parquet(rows))
+        try:
+            stored = files.write(self._draft.folder, f"rows/{name}.parquet", self._parquet(rows))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise TidemineError(f"Parquet cannot hold a column; leave it out. {error}") from None
         self.derive(name, rows, {"append": append, "block": block, "period": period}, stored)
 
     def derive(
@@ -125,10 +129,10 @@ class Builder:
 
 
 def _range(column: Column) -> list[Any]:
-    ends = [None, None]
+    ends: list[Any] = [None, None]
     if values.is_ordered(column.type):
         ends = [end.as_py() for end in pc.min_max(values.to_ticks(column)).values()]
-        if column.type == pa.string() and max(map(len, ends)) > _LONGEST_END:  # type: ignore[arg-type]
+        if column.type == pa.string() and max(map(len, ends)) > _LONGEST_END:
             ends = [None, None]
     return [*ends, column.null_count]
 

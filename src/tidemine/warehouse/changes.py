@@ -76,10 +76,10 @@ def entry_named(version: Version, kind: str, name: object) -> Entry:
 
 def append(draft: Draft, incoming: Incoming, name: str | None) -> Receipt:
     appends, digest = draft.version.of_kind("append"), incoming.digest()
-    for entry in appends.values():
-        if entry.record["digest"] == digest:
-            summary = f"Nothing changed: this data is stored already, as the append {entry.name!r}."
-            return Receipt(summary, entry.name)
+    if twin := _stored_as(draft.version, digest):
+        return Receipt(
+            f"Nothing changed: this data is stored already, as the append {twin!r}.", twin
+        )
     if name in appends:
         raise TidemineError(
             f"There is an append named {name!r} already, with other data. Choose another `name`, "
@@ -94,7 +94,10 @@ def append(draft: Draft, incoming: Incoming, name: str | None) -> Receipt:
 def replace(draft: Draft, incoming: Incoming, name: object) -> Receipt:
     entry, digest = entry_named(draft.version, "append", name), incoming.digest()
     parts = [part for part in draft.version.parts if part.append == entry.name]
-    if entry.record["digest"] == digest and all(part.files["rows"].is_sound() for part in parts):
+    if (twin := _stored_as(draft.version, digest)) not in (None, entry.name):
+        raise TidemineError(f"This data is stored already, as the append {twin!r}.")
+    is_whole = entry.record["rows"] == sum(part.rows for part in parts)
+    if twin and is_whole and all(part.files["rows"].is_sound() for part in parts):
         return Receipt(f"Nothing changed: {entry.name!r} holds this data already.", entry.name)
     _remove(draft, parts)
     _prune(draft)
@@ -163,14 +166,20 @@ def _add(
         _rewrite(draft, before, schema)
     if settings.roles.basket:
         _refuse_overlap(cuts.keys, draft.version.parts)
-    record = {"number": number, "digest": digest, "file": incoming.file, "at": int(time.time())}
-    draft.put("append", name, record)
-    builder = Builder(draft)
+    builder, written = Builder(draft), 0
     for piece in cuts.pieces(name, number):
         builder.add(piece.rows, name, piece.block, piece.period)
+        written += len(piece.rows)
     builder.finish()
+    record = {"number": number, "digest": digest, "rows": written, "file": incoming.file}
+    draft.put("append", name, record | {"at": int(time.time())})
     parts = [part for part in draft.version.parts if part.append == name]
     return _receipt(before, verb, name, parts, (*incoming.notes, *cuts.notes, *notes))
+
+
+def _stored_as(version: Version, digest: str) -> str | None:
+    appends = version.of_kind("append").values()
+    return next((entry.name for entry in appends if entry.record["digest"] == digest), None)
 
 
 def _refuse_overlap(new: pa.Table, parts: list[Part]) -> None:

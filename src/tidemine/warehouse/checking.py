@@ -27,7 +27,8 @@ class Checked:
 
     def __repr__(self) -> str:
         mended = f" Rebuilt what was damaged or missing: {', '.join(self.repaired)}."
-        return f"Checked {counted(self.files, 'file')}.{mended if self.repaired else ' All are sound.'}"
+        outcome = mended if self.repaired else " All are sound."
+        return f"Checked {counted(self.files, 'file')}.{outcome}"
 
 
 def check(catalog: Catalog, wait: float, rebuild: bool) -> Checked:
@@ -46,7 +47,8 @@ def check(catalog: Catalog, wait: float, rebuild: bool) -> Checked:
                 raise Damaged(f"{named}{error}") from None
     if lost:
         named = "".join(
-            f"{printable(file.path)} (of the append {part.record['append']!r}) is damaged or missing. "
+            f"{printable(file.path)} (of the append {part.record['append']!r}) is damaged or "
+            "missing. "
             for part, file in lost[:_SHOWN]
         )
         more = f"So are {len(lost) - _SHOWN:,} more. " if len(lost) > _SHOWN else ""

@@ -12,7 +12,7 @@ from tidemine.data.columns import filled, pick
 from tidemine.data.grouping import Groups
 from tidemine.data.labels import as_text
 from tidemine.data.sets import gather
-from tidemine.runtime.arrays import Int64s, to_arrow
+from tidemine.runtime.arrays import Array, Int64s, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted
 from tidemine.warehouse.assembly import as_table
@@ -60,7 +60,7 @@ class Cuts:
 
     def pieces(self, append: str, number: int) -> Iterator[Piece]:
         """Without `every`, the append's name and number stand for a period."""
-        keys = [split.codes for split in self._splits[::-1]]
+        keys: list[Array] = [split.codes for split in self._splits[::-1]]
         keys += [] if self._periods is None else [self._periods]
         order = np.lexsort(keys) if keys else np.arange(len(self))
         changes = np.any([np.diff(key[order]) != 0 for key in keys], axis=0) if keys else []
@@ -75,7 +75,7 @@ class Cuts:
             taken = gather(offsets, rows, members)[1]
             yield Piece(block, None if period == _NEVER else period, self._taken(taken))
 
-    def _taken(self, rows: Int64s) -> pa.Table:
+    def _taken(self, rows: Array) -> pa.Table:
         if np.all(np.diff(rows) == 1):
             return self._rows.slice(int(rows[0]), len(rows))
         if self._rows.column(0).num_chunks > 1:  # or each take would join the chunks again
@@ -106,14 +106,14 @@ class Cuts:
             both = " and ".join(map(repr, pick(coded.labels, held).to_pylist()))
             key = ", ".join(f'"{part}"' for part in (*self._settings.roles.basket, name))
             raise TidemineError(
-                f"Basket {spelt_key(self.keys, spanning)} has rows with {name} {both}, and a basket "
-                "is never cut in two. Nothing was written. Correct the rows or, if ids are reused, "
-                f"create the warehouse with `basket=[{key}]`."
+                f"Basket {spelt_key(self.keys, spanning)} has rows with {name} {both}, and a "
+                "basket is never cut in two. Nothing was written. Correct the rows or, if ids are "
+                f"reused, create the warehouse with `basket=[{key}]`."
             )
         return coded.take(self._firsts)
 
 
-def first_varying(groups: Groups, numbers: np.ndarray) -> int | None:
+def first_varying(groups: Groups, numbers: Array) -> int | None:
     """The first group whose rows do not all have the same number."""
     limits = np.iinfo(numbers.dtype)
     least = groups.reduce(np.minimum, numbers, limits.max)

@@ -13,7 +13,7 @@ from tidemine.warehouse.selection import Selection
 _STRETCH = 4096
 
 _DISORDER = 1.6
-"""The stored order of the items will do if their mean position is within this factor of the best."""
+"""The stored order will do if the items' mean position is within this factor of the best."""
 
 
 def mine(selection: Selection, min_count: int, max_length: int | None, limit: int) -> Counted:

@@ -144,7 +144,7 @@ class _Junction(_Test):
 
 @dataclass
 class _Opaque(_Test):
-    """Whatever only DuckDB understands. It can judge the parts in which its columns are constant."""
+    """Whatever only DuckDB understands. It judges the parts in which its columns are constant."""
 
     sql: str
     fields: list[pa.Field]

@@ -75,7 +75,7 @@ def read(
         ) from None
     if given:
         table = _WithContext(table, given)
-    roles, notes = settings.spelt_as(table.columns).roles, ()
+    roles, notes = settings.spelt_as(table.columns).roles, tuple[str, ...]()
     if roles.item is None:
         columns = dict(zip(table.columns, table.typed(table.columns), strict=True))
         if roles.time is not None:
@@ -101,7 +101,8 @@ def _tabular(data: Any, settings: Settings, layout: str | None, reading: Reading
     """The data as something with columns. Bare baskets become a column of lists."""
     roles = settings.roles
     if isinstance(data, Source):
-        data = data.to_arrow() if hasattr(data, "to_arrow") and roles.basket else data.load()
+        wants_rows = hasattr(data, "to_arrow") and (roles.basket or roles.item is None)
+        data = data.to_arrow() if wants_rows else data.load()  # type: ignore[attr-defined]
     is_lines = isinstance(data, File) and data.suffix in _BARE
     is_table = isinstance(data, File | Table) or (not isinstance(data, Source) and is_frame(data))
     if layout == "long" or (is_table and layout is None and not is_lines):
@@ -116,7 +117,10 @@ def _tabular(data: Any, settings: Settings, layout: str | None, reading: Reading
             else "A warehouse of records takes a table: a file or a data frame."
         )
     if not isinstance(data, Transactions):
-        options = asdict(reading) | {"layout": layout, "separator": settings.separator}
+        options: dict[str, Any] = asdict(reading) | {
+            "layout": layout,
+            "separator": settings.separator,
+        }
         data = transactions(data, **options)
     baskets = data.baskets
     items = coding.Coded(baskets.codes, baskets.labels).decode()

@@ -44,12 +44,12 @@ def _of_column(column: Column) -> Int64s:
 @kernel
 def _hash(offsets: Int64s, letters: Array, prints: Int64s) -> None:
     for row in range(len(prints)):
-        state, number, is_number = np.uint64(1), 0, True
+        state, number, is_number = np.uint64(1), np.int64(0), True
         for letter in letters[offsets[row] : offsets[row + 1]]:
             state = (state ^ np.uint64(letter)) * _MIX
             state ^= state >> np.uint64(32)
-            is_number &= 48 <= letter <= 57 and number < 10**17
-            number = number * 10 + (np.int64(letter) - 48) if is_number else 0
+            is_number is_number &= 48 <= letter <= 57 and number < 10**17= bool(48 <= letter <= 57 and number < 10**17)
+            number = number * 10 + (np.int64(letter) - 48) if is_number else np.int64(0)
         prints[row] = number if is_number else np.int64(state)
 
 
@@ -60,7 +60,7 @@ def first_stored(keys: pa.Table, parts: Sequence[Part]) -> tuple[int, Part, int]
     ranked = prints[order]
     ends = np.array([part.record["keys"] for part in parts], np.int64).reshape(-1, 2)
     within = np.searchsorted(ranked, ends[:, 0]) < np.searchsorted(ranked, ends[:, 1], "right")
-    if not (near := [parts[at] for at in np.flatnonzero(within)]):
+    if not (near := [parts[at] for at in np.flatnonzero(within).tolist()]):
         return None
     bits = (64 * len(prints)).bit_length()
     sieve = np.zeros(1 << bits >> 3, np.uint8)

@@ -5,7 +5,7 @@ every set that the ledger then has. So a set without a count in some part is bel
 floor there. Old parts are never revisited.
 
 Sets that were common once, or by luck, would burden every later part. Each set therefore has a
-credit, as in lossy counting, and a new ledger starts now and then with the sets that have some left.
+credit, as in lossy counting, and a new ledger starts now and then with those that have some left.
 """
 
 import math

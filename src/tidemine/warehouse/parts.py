@@ -175,8 +175,8 @@ def _in_turn(function: Any, tasks: range) -> list[Any]:
 
 
 @kernel
-def _size(rows: Int64s, offsets: Array) -> int:
-    size = 0
+def _size(rows: Int64s, offsets: Array) -> Any:
+    size = np.int64(0)
     for row in rows:
         size += np.int64(offsets[row + 1]) - np.int64(offsets[row])
     return size
@@ -184,11 +184,11 @@ def _size(rows: Int64s, offsets: Array) -> int:
 
 @kernel
 def _copy(rows: Int64s, offsets: Array, codes: Array, base: int, ends: Int64s, out: Int32s) -> None:
-    at = 0
+    at = np.int64(0)
     for i in range(len(rows)):
         start = np.int64(offsets[rows[i]])
         length = np.int64(offsets[rows[i] + 1]) - start
-        # A fixed length spares the guess of where a short basket ends; the next overwrites the rest.
+        # A fixed length spares the guess of where a short basket ends; the excess is overwritten.
         if length <= _SHORT and start + _SHORT <= len(codes) and at + _SHORT <= len(out):
             for j in range(_SHORT):
                 out[np.uint64(at + j)] = codes[np.uint64(start + j)]

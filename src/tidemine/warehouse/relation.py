@@ -78,7 +78,7 @@ def _row_of(version: Version, part: Part, extended: bool) -> _Row:
 def _with_border(row: _Row, baskets: Sets) -> _Row:
     """Of the border's items and pairs, only those that occur are listed."""
     tally = baskets.item_counts
-    items = np.flatnonzero(tally >= row.floor)
+    items = np.flatnonzero(tally >= row.floor).astype(np.int32)
     rare = np.flatnonzero((tally > 0) & (tally < row.floor))
     pieces = [(row.sets, row.counts), (singles(baskets.labels).take(rare), tally[rare])]
     if len(items):
@@ -126,7 +126,7 @@ class _Candidates:
         upper = np.where(known < 0, row.floor - 1, known)
         unknown, border = (
             np.flatnonzero(known < 0),
-            np.flatnonzero((0 <= known) & (known < row.floor)),
+            np.flatnonzero((known >= 0) & (known < row.floor)),
         )
         offsets, supersets = holders(self.sets.take(unknown), self.sets.take(border))
         np.minimum.at(upper, unknown[supersets], np.repeat(known[border], np.diff(offsets)))
@@ -139,8 +139,8 @@ class _Candidates:
         known[rows[rows >= 0]] = row.counts[rows >= 0]
         known = self._with_zeros(self._visited(known), row.floor)
         upper = np.where(known < 0, row.floor - 1, known)
-        for rows, links in self._levels:
-            upper[rows] = np.minimum(upper[rows], upper[links].min(axis=0))
+        for level, links in self._levels:
+            upper[level] = np.minimum(upper[level], upper[links].min(axis=0))
         return known, upper
 
     def _looked_up(self, row: _Row) -> Int64s:
@@ -180,7 +180,8 @@ def frequent(
         row = _row_of(version, part, False)
         families.append(row.sets.take((row.counts >= local(part)) & _fits(row.sets, max_length)))
     candidates = _Candidates(distinct(Sets.concat(families))[0], work)
-    sets, bound = candidates.sets, getattr(candidates, method)
+    sets = candidates.sets
+    bound = {"toarm": candidates.toarm, "nom": candidates.nom, "lnom": candidates.lnom}[method]
 
     def places() -> Iterator[tuple[Baskets, Int64s, Int64s]]:
         for part in parts:

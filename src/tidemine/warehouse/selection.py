@@ -53,14 +53,13 @@ class Baskets:
 
     @cached_property
     def count(self) -> int:
-        return sum(part.baskets for part in self.whole) + sum(
-            map(len, (*self.picks, *self.rebuilt))
-        )
+        picked = sum(map(len, self.picks)) + sum(map(len, self.rebuilt))
+        return picked + sum(part.baskets for part in self.whole)
 
     @cached_property
     def size(self) -> int:
         """About how many items they hold."""
-        stored = sum(each.size for each in (*self.whole, *self.picks))
+        stored = sum(part.size for part in self.whole) + sum(pick.size for pick in self.picks)
         return stored + sum(len(sets.codes) for sets in self.rebuilt)
 
     def gather(self) -> Sets:
@@ -106,12 +105,12 @@ class Selection:
     def baskets(self) -> Baskets:
         self._need_items()
         whole = [part for part in self.parts if part not in self._open and part.baskets]
-        by_basket, by_row, picks = [], [], []
+        known, by_row, picks = list[Part](), list[Part](), list[Pick]()
         if self._open:
             names = self._filter.schema.names
             for part in filter(self._open.__contains__, self.parts):
-                (by_basket if all(map(part.knows, names)) else by_row).append(part)
-        for parts in runs(by_basket, lambda part: part.baskets):
+                (known if all(map(part.knows, names)) else by_row).append(part)
+        for parts in runs(known, lambda part: part.baskets):
             for pick in self._picks(parts):
                 if len(pick) == pick.part.baskets:
                     whole.append(pick.part)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from tidemine.data import thresholds
 from tidemine.data.readers.table import find_column, fold
@@ -95,4 +95,8 @@ def names_of(columns: str | Sequence[str] | None) -> tuple[str, ...]:
     """An option that takes one column or several, as several."""
     if columns is None:
         return ()
-    return tuple(dict.fromkeys(columns)) if isinstance(columns, list | tuple) else (columns,)
+    return (
+        tuple(dict.fromkeys(columns))
+        if isinstance(columns, list | tuple)
+        else (cast(str, columns),)
+    )

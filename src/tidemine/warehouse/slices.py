@@ -61,7 +61,7 @@ class Slice(MiningSource):
     def columns(self) -> tuple[str, ...]:
         return tuple(self.schema.names)
 
-    def where(self, condition: str) -> "Slice":  # type: ignore[override]
+    def where(self, condition: str) -> "Slice":
         """The rows that pass one SQL expression. The baskets are those with a row left."""
         version = self._version
         if self.condition is not None or not version.parts:  # it must stand by itself
@@ -162,7 +162,7 @@ class Slice(MiningSource):
         """The least and the greatest value of a column; None and None if it has none."""
         selection = self._selection
         [field] = schema = selection.version.chosen(column)
-        ends, unread = [], []
+        ends, unread = list[Any](), []
         for part, mask in selection.rows:
             low, high, _ = part.range_of(field.name)
             if mask is None and low is not None:
