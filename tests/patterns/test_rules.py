@@ -80,7 +80,12 @@ def test_constraints_only_select(kind, method):
             if obeys(*rule, options) and tuple(sorted(rule[0] + rule[1])) in sets
         }
         options |= {"min_confidence": 0.4, "max_consequent": most}
-        found = tm.rules(baskets, min_count=2, kind=kind, method=method, **options)
+        try:
+            found = tm.rules(baskets, min_count=2, kind=kind, method=method, **options)
+        except tm.TidemineError as refusal:
+            assert "`exclude` bars all" in str(refusal)  # noqa: PT017
+            assert not expected
+            continue
         assert table(found) == expected, (seed, options)
         assert found.provenance.baskets == len(baskets)
         on_sets = {name: options.pop(name, None) for name in ("include", "exclude")}

@@ -238,8 +238,8 @@ def test_without_a_threshold_the_answer_is_readable():
     assert "No threshold was given" in found.provenance.notes[0]
     # At 100% there is nothing here, and at 50% there are 2**30 patterns.
     found = tm.sequences([list(range(30))] * 3 + [[99]])
-    assert len(found) == 1000
-    assert found.provenance.notes == ("No threshold was given, so `top` is 1,000.",)
+    assert found["sequence"].to_pylist() == [[[item]] for item in range(30)]
+    assert "only the shortest" in found.provenance.notes[0]
 
 
 def test_an_explosion_is_refused_with_a_threshold_that_fits():

@@ -47,6 +47,17 @@ def first_line(baskets: Sets) -> Iterator[str]:
             )
 
 
+def unsplit(baskets: Sets) -> Iterator[str]:
+    """Lines that are one item each may have a separator that is not looked for."""
+    if len(baskets) >= 10 and len(baskets.codes) == len(baskets):
+        longest = max(map(str, baskets.labels[:100].to_pylist()), key=len)
+        if not longest.isalnum():
+            yield (
+                f"Each line is a single item, such as {longest!r:.60}. If something stands between "
+                'the items, name it, as in `separator=" "`.'
+            )
+
+
 def _spellings(labels: pa.Array) -> Iterator[str]:
     if not is_text(labels.type):
         return

@@ -96,6 +96,8 @@ def _explained(condition: str) -> Iterator[None]:
         yield
     except (duckdb.Error, RecursionError, UnicodeError, _Refused) as error:
         cause = printable(str(error).strip().split("\n")[0][:300])
+        if re.search("convert string .* to DOUBLE", cause):
+            cause += ". To pass over cells that are not numbers, write TRY_CAST(column AS DOUBLE)."
         shown = printable(condition if len(condition) <= 200 else condition[:200] + "...")
         raise TidemineError(f'Cannot use the condition "{shown}". {cause}') from None
 

@@ -25,6 +25,15 @@ def as_text(labels: pa.Array) -> pa.Array:
     return labels if labels.type == pa.string() else labels.cast(pa.string())
 
 
+def spelt_bytes(labels: pa.Array) -> pa.Array:
+    """Binary labels as text, which files and messages need. A UUID is spelt in the usual way."""
+    import uuid
+
+    if labels.type == pa.binary(16):
+        return text_array(str(uuid.UUID(bytes=label)) for label in labels.to_pylist())
+    return text_array(label.decode(errors="backslashreplace") for label in labels.to_pylist())
+
+
 def label_order(labels: pa.Array) -> Int32s:
     """The codes, from that of the first label to that of the last."""
     return to_numpy(pc.array_sort_indices(labels), np.int32)

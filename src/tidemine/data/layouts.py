@@ -47,6 +47,8 @@ def item_column(table: Table, roles: Roles, separator: str | None) -> tuple[Int6
     """An item in each row, or else a list of them: a list column, or text to be split."""
     assert roles.item is not None
     if is_list(table.stored_type(roles.item)):
+        if separator is not None:
+            raise TidemineError(f"{roles.item!r} holds lists, so `separator` does not apply.")
         lengths, values = list_parts(table.raw(roles.item))
     elif separator is not None:
         lengths, values = list_parts(split(_text(table.raw(roles.item), roles.item), separator))

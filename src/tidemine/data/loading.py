@@ -1,8 +1,9 @@
 """``transactions``: from a file, a frame or lists to baskets."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ import pyarrow.compute as pc
 
 from tidemine.data import checks, layouts
 from tidemine.data.coding import Coded
-from tidemine.data.columns import Column, filled, is_list, is_text
+from tidemine.data.columns import Column, filled, is_bytes, is_list, is_text
+from tidemine.data.labels import spelt_bytes
 from tidemine.data.readers import lines, lists, opening
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.delimited import head_lines
@@ -40,7 +42,7 @@ def transactions(
     basket: str | Sequence[str] | None = None,
     item: str | None = None,
     customer: str | None = None,
-    time: str | None = None,
+    time: str | Sequence[str] | None = None,
     quantity: str | None = None,
     layout: str | None = None,
     separator: str | None = None,
@@ -59,7 +61,8 @@ def transactions(
             do so together.
         item: The column of items. It may hold lists.
         customer: The column that says whose basket it is.
-        time: A column of dates, timestamps or numbers.
+        time: A column of dates, timestamps or numbers. Or one of dates and one of times of day,
+            as a list or as ``"Date+Time"``.
         quantity: A column of amounts. An item counts if its net amount in the basket is above 0.
         layout: "long" (a row for each item; implied by `item`), "lines" (a basket on each line),
             "onehot" (a column for each item), "records" (``column=value`` items) or "spmf".
@@ -70,10 +73,11 @@ def transactions(
         decimal: "." or ",". Needed only if no number in the column decides it.
         sheet: The name of a spreadsheet's sheet, or its position from 0.
     """
-    keys = tuple(basket) if isinstance(basket, list | tuple) else (basket,)
-    named = Roles(tuple(key for key in keys if key is not None), item, customer, time, quantity)
+    when = time if time is None or isinstance(time, str) else "+".join(map(str, _listed(time)))
+    named = Roles(_listed(basket), item, customer, when, quantity)
     if isinstance(data, Transactions):
-        _check_unchanged(data, named, ignore_case)
+        settled = {"separator": separator, "sheet": sheet, "layout": layout}
+        _check_unchanged(data, named, ignore_case, settled)
         return data
     if layout is not None:
         check_choice("layout", layout, LAYOUTS)
@@ -82,12 +86,15 @@ def transactions(
     if isinstance(data, str | os.PathLike):
         data = File(data)
     separator = "\t" if separator == r"\t" else separator  # as it arrives from a shell
+    if sheet is not None and not (isinstance(data, File) and opening.is_spreadsheet(data)):
+        raise TidemineError("This is no spreadsheet, so `sheet` does not apply.")
     reading = Reading(encoding, day_first, decimal, sheet)
     request = _Request(named, layout, separator, reading, ignore_case)
     rows, roles = request.read(data)
     loaded = Transactions(rows, roles)
     if roles is LONG and isinstance(data, File):
         request.notes += checks.first_line(loaded.baskets)
+        request.notes += checks.unsplit(loaded.baskets)
     notes = (*request.notes, *checks.notes(loaded))
     loaded.report = replace(loaded.report, notes=notes)
     log.info("Read %s", loaded.report.summary())
@@ -96,13 +103,21 @@ def transactions(
     return loaded
 
 
-def _check_unchanged(loaded: Transactions, named: Roles, ignore_case: bool) -> None:
+def _listed(names: Any) -> tuple[str, ...]:
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(name for name in (names if several else [names]) if name is not None)
+
+
+def _check_unchanged(
+    loaded: Transactions, named: Roles, ignore_case: bool, settled: dict[str, Any]
+) -> None:
     """Options that would be ignored are refused; those that repeat the first reading are not."""
     differing = [
         option
         for option, value in vars(named).items()
         if value and str(value).lower() != str(getattr(loaded.roles, option)).lower()
     ]
+    differing += [option for option, value in settled.items() if value not in (None, "long")]
     labels = loaded.baskets.labels
     if ignore_case and is_text(labels.type) and not labels.equals(pc.utf8_lower(labels)):
         differing.append("ignore_case")
@@ -131,6 +146,7 @@ class _Request:
             raise TidemineError('`layout="spmf"` is for text files.')
         if isinstance(data, File) and self.layout == "lines" and opening.is_spreadsheet(data):
             self._refuse_columns("Basket lines have no columns")
+            self._refuse_separator("A spreadsheet's lines have an item in each cell")
             cells = lists.code_lists(opening.sheet_cells(data, self.reading), None)
             return self._runs(lines.without_blanks(*cells), data.path)
         if isinstance(data, File | Table) or is_frame(data):
@@ -139,6 +155,7 @@ class _Request:
         if self.layout in ("long", "records"):
             raise TidemineError(f'`layout="{self.layout}"` needs a file or a data frame.')
         if lists.is_matrix(data, self.layout):
+            self._refuse_separator("A one-hot matrix holds no text")
             return self._runs(lists.code_matrix(data))
         return self._runs(lists.code_lists(data, self.separator))
 
@@ -164,7 +181,13 @@ class _Request:
             if getattr(self.named, option) not in (None, ()):
                 raise TidemineError(f"{reason}, so `{option}` does not apply.")
 
+    def _refuse_separator(self, reason: str) -> None:
+        if self.separator is not None:
+            raise TidemineError(f"{reason}, so `separator` does not apply.")
+
     def _cased(self, items: Coded) -> Coded:
+        if is_bytes(items.labels.type):
+            items = items.relabel(spelt_bytes(items.labels))
         if self.ignore_case and is_text(items.labels.type):
             return items.relabel(pc.utf8_lower(items.labels))
         return items
@@ -177,6 +200,7 @@ class _Request:
         roles = replace(LONG, customer="customer", time="time")
         differing = [o for o, value in vars(self.named).items() if value != getattr(roles, o)]
         self._refuse_columns("An SPMF file has no columns", differing or ["quantity"])
+        self._refuse_separator("An SPMF file is split at spaces")
         offsets, items, customers, steps = lines.read_spmf(file, self.reading.encoding)
         extra = {"customer": to_arrow(customers), "time": to_arrow(steps)}
         return long_rows(offsets, self._cased(items), extra, file.path), roles
@@ -186,7 +210,7 @@ class _Request:
         if every_column := layout not in (None, "long"):
             reason = f'`layout="{layout}"` has items in every column'
             self._refuse_columns(reason, ("item", "quantity"))
-        table = opening.open_table(data, named.columns, self.reading, every_column)
+        table, named, clock = self._open(data, every_column)
         roles = _resolved(named, table)
         if self._is_silent():
             layout, roles = _evident_layout(table, self.separator)
@@ -198,6 +222,10 @@ class _Request:
         if layouts.ends_with_total(table, roles):
             self.notes.append("Left out the last row, which is a total.")
             table = table.take(np.arange(len(table) - 1))
+        if clock is not None:
+            table, roles = _with_clock(table, roles, table.resolve(clock), keyed=bool(named.basket))
+        if roles.item is None:
+            self._refuse_separator(f'`layout="{layout}"` has an item in each cell')
         table = _with_roles(table, roles)
         groups = layouts.group_rows(table, roles)
         if groups.partly_keyed:
@@ -215,6 +243,20 @@ class _Request:
                 return self._runs(lines.without_blanks(offsets, items), table.path)
         quantities = self._quantities(table, roles)
         return Rows(table, groups, self._cased(items), offsets, quantities), roles
+
+    def _open(self, data: Any, every_column: bool) -> tuple[Table, Roles, str | None]:
+        """The table and the columns named. A `time` of two columns becomes a date and a clock."""
+        named = self.named
+        if named.time is None or named.time.count("+") != 1:
+            return opening.open_table(data, named.columns, self.reading, every_column), named, None
+        if not isinstance(data, File):  # a stream can be read only once
+            data = opening.open_table(data, (), self.reading)
+        with contextlib.suppress(TidemineError):  # one column may have that very name
+            return opening.open_table(data, named.columns, self.reading, every_column), named, None
+        date, clock = named.time.split("+")
+        named = replace(named, time=date)
+        table = opening.open_table(data, [*named.columns, clock], self.reading, every_column)
+        return table, named, clock
 
     def _quantities(self, table: Table, roles: Roles) -> Floats | None:
         if roles.quantity is None:
@@ -239,6 +281,15 @@ def _resolved(named: Roles, table: Table) -> Roles:
     if item in basket:
         raise TidemineError(f"Column {item!r} cannot be both the `item` and the `basket`.")
     return Roles(basket, item, customer, time, quantity)
+
+
+def _with_clock(table: Table, roles: Roles, clock: str, keyed: bool) -> tuple[Table, Roles]:
+    """With a column that joins the dates of `roles.time` to times of day, as the new `time`."""
+    assert roles.time is not None
+    name = f"{roles.time}+{clock}"
+    make = functools.partial(Cells(table, roles.time).with_clock, clock)
+    basket = roles.basket if keyed else tuple(name if k == roles.time else k for k in roles.basket)
+    return table.merged(name, (roles.time, clock), make), replace(roles, basket=basket, time=name)
 
 
 def _evident_layout(table: Table, separator: str | None) -> tuple[str, Roles]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self, TypeAlias
 
+import numpy as np
+
+from tidemine.runtime.arrays import Int64s, Mask
 from tidemine.runtime.errors import TidemineError
 
 Share: TypeAlias = float | str | Fraction
@@ -61,6 +64,16 @@ def whole(option: str, value: object, least: int = 1) -> int:
 def min_count(fraction: Fraction, total: int) -> int:
     """The lowest count that reaches `fraction` of `total`."""
     return max(1, -(-fraction.numerator * total // fraction.denominator))
+
+
+def reaches(above: Int64s, below: Int64s, least: Fraction) -> Mask:
+    """Whether each ratio reaches `least`, exactly: whole numbers decide the close calls."""
+    ratios, bound = above / below, float(least)
+    passes = ratios >= bound
+    close = np.flatnonzero(np.abs(ratios - bound) <= 1e-12 * bound)
+    left, right = above[close].astype(object), below[close].astype(object)
+    passes[close] = left * least.denominator >= right * least.numerator
+    return passes
 
 
 @dataclass(frozen=True)

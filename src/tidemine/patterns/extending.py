@@ -4,9 +4,9 @@ Mining such baskets in the ordinary way finds patterns at every level at once.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +15,13 @@ from tidemine.data.columns import pick
 from tidemine.data.sets import Sets, gather
 from tidemine.data.source import Source
 from tidemine.data.transactions import Transactions
-from tidemine.patterns.items import Names
+from tidemine.patterns.items import Items, Names, names_of
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array
+from tidemine.runtime.arrays import Array, Mask
+from tidemine.runtime.errors import TidemineError
+
+if TYPE_CHECKING:
+    from tidemine.patterns.rules.table import RuleTable
 
 
 class Extension(ABC):
@@ -43,6 +47,10 @@ class Extension(ABC):
     @abstractmethod
     def describe(self, min_count: int) -> tuple[Mapping[str, Any], Names]:
         """The options and the notes for the provenance of an answer."""
+
+    def crossing(self, across: str) -> "Callable[[RuleTable], Mask] | None":
+        """A test of whether a rule's sides share no category of a level, if there are levels."""
+        return None
 
     def extend(self, baskets: Sets) -> Sets:
         """The baskets with each item replaced. A new item counts once, however often it arises."""
@@ -123,6 +131,24 @@ class Extended(Source):
         loaded = self.source.load()
         baskets = self._coded if loaded is self.source else self.extension.extend(loaded.baskets)
         return with_owners(baskets, loaded, np.arange(len(loaded)))
+
+
+def named(source: Source | None, option: str, items: Items, each: bool = False) -> Names | None:
+    """The labels that a constraint means. If it demands `each`, a name must mean only one."""
+    if items is None:
+        return None
+    if not isinstance(source, Extended):
+        return names_of(items)
+    labels: list[str] = []
+    for name in names_of(items):
+        meant = source.extension.resolve(option, name, source.catalogue())
+        if each and len(meant) > 1:
+            raise TidemineError(
+                f"`{option}` demands single items, and {name!r} stands for {len(meant):,}, such "
+                f"as {meant[0]!r}. Name one, or use it in `antecedent` or `consequent`."
+            )
+        labels += meant
+    return tuple(dict.fromkeys(labels))
 
 
 def with_owners(baskets: Sets, loaded: Transactions, rows: Array) -> Transactions:

@@ -41,9 +41,11 @@ class SetQuery:
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, engine.KINDS)
-        whole("min_length", self.min_length)
+        # As plain integers: the engine would compile again for each of NumPy's.
+        object.__setattr__(self, "min_length", whole("min_length", self.min_length))
         if self.max_length is not None:
-            whole("max_length", self.max_length, least=self.min_length)
+            longest = whole("max_length", self.max_length, least=self.min_length)
+            object.__setattr__(self, "max_length", longest)
         if both := [name for name in self.include if name in self.exclude]:
             raise TidemineError(f"{both[0]!r} is both demanded and in `exclude`; choose one.")
 
@@ -87,16 +89,15 @@ def find_sets(source: Source, min_count: int, query: SetQuery, limit: int) -> Co
     check_choice("method", query.method, methods_of(source))
     plain = query.is_downward_closed and not (query.exclude or query.only or query.apart)
     mines_itself = isinstance(source, MiningSource) and (plain or not source.loadable)
+    # Whether a set is closed or maximal shows in the sets with one item more.
+    max_length = query.max_length and query.max_length + (query.kind != "all")
     if query.method == "auto" and not mines_itself:
-        baskets = source.coded()
         if query.kind == "all" or query.apart is None:
-            found = _search(baskets, min_count, query, limit)
+            found = _search(source.coded(), min_count, query, limit)
             return replace(found, sets=found.sets.alphabetical())
-        family = engine.mine(baskets, min_count, max_results=limit, apart=query.apart)
-        return _select(family, query)
+        with_supersets = replace(query, kind="all", max_length=max_length, exclude=(), only=())
+        return _select(find_sets(source, min_count, with_supersets, limit), query)
 
-    # Whether a set is closed or maximal depends on longer ones.
-    max_length = query.max_length if query.kind == "all" else None
     if isinstance(source, MiningSource) and query.method in (*source.methods, "auto"):
         family = source.frequent(
             min_count, max_length=max_length, method=query.method, max_results=limit

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Any, TypeAlias
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -20,12 +21,13 @@ def names_of(items: Items) -> Names:
     """The distinct labels as text."""
     if items is None:
         return ()
-    listed = [items] if isinstance(items, str) or not isinstance(items, Iterable) else items
+    items = items.tolist() if isinstance(items, np.ndarray) and not items.ndim else items
+    listed = [items] if isinstance(items, str | bytes) or not isinstance(items, Iterable) else items
     return tuple(dict.fromkeys(_text(item) for item in listed))
 
 
 def _text(item: Any) -> str:
-    if isinstance(item, str | int | np.integer) and not isinstance(item, bool):
+    if isinstance(item, str | int | np.integer | UUID) and not isinstance(item, bool):
         return str(item)
     try:
         return as_text(pa.array([item]))[0].as_py() or ""

@@ -2,9 +2,9 @@
 
 import time
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from tidemine.data import labels as naming
 from tidemine.data.columns import pick
 from tidemine.data.loading import transactions
 from tidemine.data.readers.frames import is_frame
+from tidemine.data.readers.values import as_text
 from tidemine.data.sets import Sets
 from tidemine.data.source import Source
 from tidemine.data.thresholds import whole
@@ -53,6 +54,7 @@ class _Prepared:
     def __init__(self, labels: pa.Array) -> None:
         self.labels = labels
         self.ballots: dict[str, Ballot] = {}
+        self.nearest = lru_cache(lambda name: suggest(name, self.codes))
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -100,8 +102,13 @@ def recommend(
     if keys is None:
         mapping = [prepared.codes.get(name, -1) for name in carts.labels.to_pylist()]
         carts = carts.recode(np.array(mapping), labels)
-        notes = _strangers(given, prepared) if extension is None else ()
-    barred = _barred(names_of(exclude), prepared, extension)
+        notes = (
+            _strangers(given.labels.to_pylist(), prepared, "the cart") if extension is None else ()
+        )
+    excluded = names_of(exclude)
+    barred = _barred(excluded, prepared, extension)
+    if extension is None:
+        notes += _strangers(excluded, prepared, "`exclude`")
     votes = ballot.count(carts.coded_as(labels), whole("n", n), barred, fill)
 
     made: dict[str, columns.Column] = {}
@@ -111,7 +118,8 @@ def recommend(
         made["rank"] = columns.numbers(votes.ranks)
     made |= ballot.columns(votes)
     if not len(votes.carts):
-        notes += ("No rule applies. Mine at a lower threshold, or set `fill=True`.",)
+        other = "" if fill else ", or set `fill=True`"
+        notes += (f"No rule applies. Mine at a lower threshold{other}.",)
     provenance = replace(
         rules.provenance,
         options={**rules.provenance.options, "n": int(n), "by": by, "fill": bool(fill)},
@@ -140,7 +148,8 @@ def _carts(cart: Any) -> tuple[Sets, dict[str, pa.Array] | None]:
     else:
         listed = [cart] if isinstance(cart, str) or not isinstance(cart, Iterable) else list(cart)
         if not listed or isinstance(listed[0], str) or not isinstance(listed[0], Iterable):
-            names = tuple(dict.fromkeys(name.strip() for name in names_of(listed)))
+            present = [item for item in listed if as_text(item) is not None]
+            names = tuple(dict.fromkeys(name.strip() for name in names_of(present)))
             return Sets.from_matrix(np.arange(len(names))[None], naming.text_array(names)), None
         carts = transactions(listed).baskets
     return carts, {"cart": arrays.to_arrow(np.arange(len(carts)))}
@@ -164,13 +173,13 @@ def _extended(carts: Sets, extension: Extension) -> Sets:
     return Sets.from_codes(both.offsets[::2], both.codes, both.labels)
 
 
-def _strangers(cart: Sets, prepared: _Prepared) -> tuple[str, ...]:
-    names = [name for name in cart.labels.to_pylist() if name not in prepared.codes]
+def _strangers(given: Sequence[str], prepared: _Prepared, place: str) -> tuple[str, ...]:
+    names = [name for name in given if name not in prepared.codes]
     if not names:
         return ()
     shown = ", ".join(map(repr, names[:_SHOWN])) + ", ..." * (len(names) > _SHOWN)
-    hint = suggest(names[0], prepared.codes) if len(names) == len(cart.labels) else ""
-    return (f"No rule mentions {counted(len(names), 'item')} of the cart: {shown}.{hint}",)
+    hint = prepared.nearest(names[0]) if len(names) == len(given) else ""
+    return (f"No rule mentions {counted(len(names), 'item')} of {place}: {shown}.{hint}",)
 
 
 def _barred(names: tuple[str, ...], prepared: _Prepared, extension: Extension | None) -> Mask:

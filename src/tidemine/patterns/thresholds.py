@@ -16,6 +16,8 @@ from tidemine.runtime.messages import counted
 
 R = TypeVar("R", bound=Sized)
 
+_LONGEST_TRIED = 4
+
 
 def percent(fraction: Fraction | float) -> str:
     return f"{float(fraction * 100):.10f}".rstrip("0").rstrip(".") + "%"
@@ -89,19 +91,50 @@ class Search(Generic[R]):
             return None
 
     def _choose(self, max_results: int) -> tuple[R, int, tuple[str, ...]]:
-        """The lowest round support whose answer is readable, or else the first that has one."""
+        """The lowest round support whose answer is readable."""
+        limit = min(max_results, self.trial)
         chosen: tuple[R, int, Fraction] | None = None
         for support in (Fraction(1), *_down_to_two(self.total)):
             count = thresholds.min_count(support, self.total)
-            found = self._try(count, None, min(max_results, self.trial))
-            if found is None or (chosen and len(chosen[0]) and len(found) > self.readable):
+            found = self._try(count, None, limit)
+            if found is not None and len(found) <= self.readable:
+                chosen = found, count, support
+                continue
+            if chosen and len(chosen[0]):
                 break
-            chosen = found, count, support
+            if between := self._between(count, chosen[1] if chosen else self.total + 1, limit):
+                return between
+            if found is not None:
+                chosen = found, count, support
+            break
         if chosen is None:
-            raise self._refusal(self.total, min(max_results, self.trial))
+            raise self._refusal(self.total, limit)
         found, count, support = chosen
-        note = f"No threshold was given, so `min_support` is {percent(support)} (count {count:,})."
-        return found, count, (note,)
+        return found, count, (_chosen(f"`min_support` is {percent(support)} (count {count:,})"),)
+
+    def _between(self, low: int, high: int, limit: int) -> tuple[R, int, tuple[str, ...]] | None:
+        """A readable answer, if there is one, where count `high` gives none and `low` too many.
+
+        Dense baskets and long histories do go from the one to the other in a single round step.
+        """
+        best: tuple[R, int] | None = None
+        while high - low > 1 and not (best and 10 * len(best[0]) >= self.readable):
+            middle = (low + high) // 2
+            found = self._try(middle, None, limit)
+            if found is None or len(found) > self.readable:
+                low = middle
+            else:
+                high, best = middle, (found, middle) if len(found) else best
+        if best:
+            return *best, (_chosen(f"`min_count` is {best[1]:,}"),)
+        # All that the highest count gives is too much, so take the shortest of it.
+        for length in range(1, _LONGEST_TRIED + 1):
+            if (found := self._try(low, length, limit)) is None:
+                break
+            if len(found):
+                note = f"`min_count` is {low:,}, and only the shortest patterns are listed"
+                return found, low, (_chosen(note),)
+        return None
 
     def _reach(self, top: int, floor: int, max_results: int) -> tuple[R, int]:
         """An answer that holds the first `top` results at or above `floor`."""
@@ -157,9 +190,13 @@ class Search(Generic[R]):
         )
 
 
+def _chosen(choice: str) -> str:
+    return f"No threshold was given, so {choice}."
+
+
 def _down_to_two(total: int) -> Iterator[Fraction]:
     """Round supports, while they ask for more than a single occurrence."""
     for support in round_supports():
-        if thresholds.min_count(support, total) < min(2, max(total, 2)):
+        if thresholds.min_count(support, total) < 2:
             return
         yield support

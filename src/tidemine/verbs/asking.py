@@ -11,10 +11,11 @@ import numpy as np
 from tidemine.data.loading import transactions
 from tidemine.data.source import Counted, Source
 from tidemine.data.transactions import Transactions
-from tidemine.patterns.extending import Extended
+from tidemine.patterns.extending import Extended, named
 from tidemine.patterns.finding import SetQuery, find_sets
-from tidemine.patterns.items import Items, Names, check_known, names_of
+from tidemine.patterns.items import Items, Names, check_known
 from tidemine.patterns.ranges import RangeQuery, Ranges, record_columns
+from tidemine.patterns.rules.deriving import none_passes
 from tidemine.patterns.taxonomy.taxonomy import Levels, Taxonomy
 from tidemine.patterns.thresholds import Search, Size
 from tidemine.results.provenance import Provenance
@@ -32,6 +33,9 @@ RECORD_LENGTH = 3
 @contextlib.contextmanager
 def opened(data: Any) -> Iterator[Source]:
     """One version of a source, or of anything that ``transactions`` reads without options."""
+    if isinstance(data, Result):
+        remedy = "Call their `rules` method" if data.kind == "itemsets" else "Pass the source"
+        raise TidemineError(f"These are {data.kind}, not baskets. {remedy} instead.")
     source = (data if isinstance(data, Source) else transactions(data)).pinned()
     try:
         yield source
@@ -66,24 +70,6 @@ def extended(
     levels = Levels(taxonomy, level)
     levels.check(source)
     return Extended(source, levels)
-
-
-def named(source: Source, option: str, items: Items, each: bool = False) -> Names | None:
-    """The labels that a constraint means. If it demands `each`, a name must mean only one."""
-    if items is None:
-        return None
-    if not isinstance(source, Extended):
-        return names_of(items)
-    labels: list[str] = []
-    for name in names_of(items):
-        meant = source.extension.resolve(option, name, source.catalogue())
-        if each and len(meant) > 1:
-            raise TidemineError(
-                f"`{option}` demands single items, and {name!r} stands for {len(meant):,}, such "
-                f"as {meant[0]!r}. Name one, or use it in `antecedent` or `consequent`."
-            )
-        labels += meant
-    return tuple(dict.fromkeys(labels))
 
 
 @dataclass(frozen=True)
@@ -173,10 +159,7 @@ class Question:
 
     def _why_empty(self, min_count: int, result: Result) -> str:
         if tested := result.provenance.work.get("rules_tested"):
-            return (
-                f"None of the {counted(tested, 'rule')} at count {min_count:,} passes. "
-                "Lower `min_confidence`, relax the other conditions, or lower the threshold."
-            )
+            return none_passes(tested, min_count)
         total = len(self.source)
         if not total:
             return "There are no baskets" + (" in this slice." if self.source.condition else ".")

@@ -11,11 +11,11 @@ from tidemine.patterns.ranges import RangeQuery
 from tidemine.patterns.rules import Rules
 from tidemine.patterns.rules.deriving import mine_rules
 from tidemine.patterns.rules.query import RuleQuery
-from tidemine.patterns.taxonomy.taxonomy import Levels, Taxonomy
+from tidemine.patterns.taxonomy import Taxonomy
 from tidemine.patterns.thresholds import Search, Size
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.limits import MAX_RESULTS
-from tidemine.verbs.asking import Question, extended, named, opened
+from tidemine.verbs.asking import Question, extended, opened
 
 READABLE = 20_000
 
@@ -37,6 +37,7 @@ def rules(
     consequent: Items = None,
     antecedent_contains: Items = None,
     consequent_contains: Items = None,
+    min_lift: Share | None = None,
     min_improvement: Share | None = None,
     min_customers: int | None = None,
     max_p: Share | None = None,
@@ -64,6 +65,7 @@ def rules(
         consequent: The only items allowed on the right.
         antecedent_contains: Items that must be on the left.
         consequent_contains: Items that must be on the right.
+        min_lift: The least lift.
         min_improvement: The least gain in confidence over every more general rule. A rule that
             gains nothing is dropped even at 0.
         min_customers: The fewest distinct customers behind a rule.
@@ -80,38 +82,31 @@ def rules(
         source = extended(pinned, size, max_length, taxonomy, level, ranges)
         question = Question.of(source, size, sets, include, exclude)
         query = RuleQuery.parse(
+            source,
             min_confidence=min_confidence,
             max_consequent=max_consequent,
-            antecedent=named(source, "antecedent", antecedent),
-            consequent=named(source, "consequent", consequent),
-            antecedent_contains=named(
-                source, "antecedent_contains", antecedent_contains, each=True
-            ),
-            consequent_contains=named(
-                source, "consequent_contains", consequent_contains, each=True
-            ),
+            antecedent=antecedent,
+            consequent=consequent,
+            antecedent_contains=antecedent_contains,
+            consequent_contains=consequent_contains,
+            min_lift=min_lift,
             min_improvement=min_improvement,
             min_customers=min_customers,
             max_p=max_p,
             measures=measures,
+            across=across,
         )
-        if across is not None:
-            if taxonomy is None:
-                raise TidemineError("`across` needs a `taxonomy`.")
-            crossing = Levels(taxonomy, level).crossing(str(across))
-            query = replace(query, tests=(crossing,), given={**query.given, "across": across})
-        query.check_items(question.source)
+        # A rule has no more customers than baskets, so nothing is lost below this count.
+        floor = 1 if query.is_corrected or kind == "maximal" else query.min_customers or 1
 
         def attempt(count: int, cap: int | None, limit: int) -> Rules:
-            table, mined = mine_rules(
-                question.source, count, question.sets.capped(cap), query, limit
-            )
-            return Rules(
-                table, question.provenance(mined, count, query.given, rules_tested=table.tested)
-            )
+            wanted = question.sets.capped(cap)
+            table, mined = mine_rules(source, max(count, floor), wanted, query, limit)
+            if size.top and len(table) and not query.is_corrected:
+                table = replace(table, tested=0)  # it would tell where the search chanced to stop
+            return Rules(table, question.provenance(mined, count, query.given, **table.work))
 
         remedies = "set `max_length` or `max_consequent=1`, raise `min_confidence`"
-        search = Search(attempt, len(question.source), "result", READABLE, remedies)
-        corrected = max_p is not None or "adjusted_p" in query.measures
-        fixed = "a corrected p-value" if corrected else ""
+        search = Search(attempt, len(source), "result", READABLE, remedies)
+        fixed = "a corrected p-value" if query.is_corrected else ""
         return question.answer(search, fixed).with_measures(query.measures)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from tidemine.data.source import Source
-from tidemine.data.thresholds import Share, Threshold
+from tidemine.data.thresholds import Share
 from tidemine.patterns.items import Items, check_known, names_of
 from tidemine.patterns.sequences import reading
 from tidemine.patterns.sequences.engine import Constraints, Found, customer_counts, mine
@@ -73,8 +73,8 @@ def sequences(
     for note in notes:
         log.warning(note)
 
-    found, count, chosen, top = _search(histories, wanted, size)
-    support = size.threshold and size.threshold.support
+    found, count, chosen = _search(histories, wanted, size)
+    top, support = size.top, size.threshold and size.threshold.support
     options = {
         "min_support": support and float(support),
         "top": top,
@@ -124,8 +124,8 @@ def _histories(data: Any, wanted: Constraints) -> tuple[Histories, tuple[str, ..
 
 def _search(
     histories: Histories, wanted: Constraints, size: Size
-) -> tuple[Found, int, tuple[str, ...], int | None]:
-    """The patterns, their minimum count, notes, and how many of the first to keep."""
+) -> tuple[Found, int, tuple[str, ...]]:
+    """The patterns, their minimum count, and notes."""
     trial = 4 * size.top + 200 if size.top else _TRIAL
 
     def attempt(count: int, cap: int | None, limit: int) -> Found:
@@ -133,13 +133,7 @@ def _search(
 
     remedies = "set `max_length`" + ("" if wanted.timing.max_gap else " or `max_gap`")
     search = Search(attempt, len(histories), "sequence", READABLE, remedies, trial)
-    found, count, notes = search.run(size)
-    if size.threshold or size.top or len(found) or count <= 2:
-        return found, count, notes, size.top
-    # Long histories can go from nothing at one round support to far too much at the next.
-    top = min(READABLE, size.max_results)
-    found, count, _, _ = _search(histories, wanted, Size(Threshold(count=2), top, size.max_results))
-    return found, count, (f"No threshold was given, so `top` is {top:,}.",), top
+    return search.run(size)
 
 
 def _why_empty(histories: Histories, min_count: int) -> str:

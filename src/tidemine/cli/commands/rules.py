@@ -17,6 +17,7 @@ class RuleOptions(Options):
         str | None, Option("The least confidence, such as 0.5 or 50%.", "SHARE")
     ] = None
     max_consequent: Annotated[int | None, Option("The most items on the right.")] = None
+    min_lift: Annotated[str | None, Option("The least lift.", "X")] = None
     min_improvement: Annotated[
         str | None, Option("The least gain in confidence over every more general rule.", "SHARE")
     ] = None

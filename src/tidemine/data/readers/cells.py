@@ -14,6 +14,7 @@ from tidemine.data.readers.spelling import Ambiguous, Unfit, matches
 from tidemine.data.readers.table import Table
 from tidemine.runtime.arrays import Mask, to_arrow
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.messages import printable
 
 _YES = r"1([.,]0+)?(e\+0+)?|true|t|yes|y|x"
 _NO = r"0([.,]0+)?(e\+0+)?|false|f|no|n|\?"
@@ -49,6 +50,11 @@ class Cells:
     def times(self) -> Column:
         """Dates, timestamps or numbers."""
         column, kind = self._column, self._column.type
+        if pa.types.is_time(kind) or (is_text(kind) and self._starts_with_clock()):
+            raise TidemineError(
+                f"Column {self._name!r} holds times of day. Name the column of dates with it, "
+                f'as in `time="DATE+{printable(self._name)}"`.'
+            )
         if is_text(kind):
             wanted = "a date, a date and time, or a number. `time` needs one of them in every cell"
             return self._demand(wanted, self._compact_dates, self._dates, self._numbers)
@@ -59,6 +65,21 @@ class Cells:
         if is_number(kind) or pa.types.is_date(kind) or pa.types.is_timestamp(kind):
             return column
         raise TidemineError(f"`time` needs dates or numbers, but {self._name!r} holds {kind}.")
+
+    def with_clock(self, name: str) -> Column:
+        """Timestamps from these dates and another column's times of day."""
+        dates, clocks = self.times(), self._table.raw(name)
+        if is_text(clocks.type):
+            clocks = Cells(self._table, name)._demand("a time of day", spelling.parse_clock)
+        is_clock = pa.types.is_time(clocks.type) or pa.types.is_duration(clocks.type)
+        if not (pa.types.is_temporal(dates.type) and is_clock):
+            raise TidemineError(
+                f"`time` joins a column of dates to one of times of day, but {self._name!r} holds "
+                f"{dates.type} and {name!r} holds {clocks.type}."
+            )
+        unit = pa.time64("us") if pa.types.is_time(clocks.type) else pa.duration("us")
+        since = clocks.cast(unit, safe=False).cast(pa.int64()).cast(pa.duration("us"))
+        return pc.add(dates.cast(pa.date32(), safe=False).cast(pa.timestamp("us")), since)
 
     def flags(self) -> Mask:
         """Where a column of a one-hot table says yes."""
@@ -75,6 +96,10 @@ class Cells:
         if column.type != pa.bool_():
             column = self._demand(wanted, _flags)
         return truth(column)
+
+    def _starts_with_clock(self) -> bool:
+        sample = joined(self._column[:_SAMPLE]).drop_null()
+        return bool(len(sample) and matches(sample, r"\d\d?:\d\d[\d:., apm]*").all())
 
     def _first_fit(self, *parsers: Callable[[pa.Array], pa.Array]) -> Column:
         if not is_text(self._column.type) or self._column.null_count == len(self._column):

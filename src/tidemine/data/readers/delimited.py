@@ -42,7 +42,7 @@ def stream_lines(data: bytes | mmap.mmap | memoryview) -> Iterator[str]:
     return io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)), "utf-8-sig", newline="")
 
 
-def head_lines(data: bytes | mmap.mmap) -> list[str]:
+def head_lines(data: bytes | mmap.mmap | memoryview) -> list[str]:
     return list(itertools.islice(stream_lines(data), HEAD_ROWS))
 
 

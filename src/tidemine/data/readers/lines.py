@@ -28,13 +28,16 @@ from tidemine.runtime.errors import TidemineError
 
 _COMMENT = re.compile(r"sep=.\s*$|[#%] |@CONVERTED_FROM_|@ITEM=")
 
+_STRAY = 10
+"""In a .dat file, a mark is part of a name if spaces split this many times more lines."""
+
 
 def read_lines(file: File, encoding: str, separator: str | None) -> tuple[Int64s, Coded]:
     """The offsets and coded items of the lines that hold any."""
     data, head, skipped = _body(file, encoding)
     if separator is None and any(line.rstrip().endswith(" -1 -2") for line in head):
         raise TidemineError(f'{file.name} holds sequences; set `layout="spmf"`.')
-    mark = separator or _separator(file, head)
+    mark = separator or _separator(file, data, head)
     if len(mark) == 1 and mark not in '"\r\n' and data.find(b'"') >= 0:
         rows = [row for _, row in checked_rows(data, mark, file.name, skipped + 1)]
         if separator and all(width(row) == 1 for row in rows):  # each basket is one quoted cell
@@ -83,14 +86,21 @@ def _lines(data: bytes | mmap.mmap) -> pa.Array:
     return pc.ascii_trim_whitespace(lines)
 
 
-def _separator(file: File, lines: Sequence[str]) -> str:
-    """The mark that splits the most of the first lines."""
+def _separator(file: File, data: bytes | mmap.mmap, lines: Sequence[str]) -> str:
+    """The mark that splits the most of the first lines, or of the first that hold any."""
+    spaced = sum(len(line.split()) > 1 for line in lines)
+    numbers = all(token.isdecimal() for line in lines for token in line.split())
+    if numbers and spaced:
+        return " "
+    found = [at for mark in SEPARATORS if (at := data.find(mark.encode())) >= 0]
+    if found and not any(mark in line for line in lines for mark in SEPARATORS):
+        start = max(data.rfind(ending, 0, min(found)) for ending in (b"\n", b"\r")) + 1
+        lines = head_lines(memoryview(data)[start:])
     splits = {mark: sum(width(row) > 1 for _, row in head_rows(lines, mark)) for mark in SEPARATORS}
     best = max(splits, key=splits.__getitem__)
-    if splits[best]:
-        return best
-    numbers = all(token.isdecimal() for line in lines for token in line.split())
-    return " " if numbers or file.suffix == ".dat" else ","
+    if file.suffix == ".dat" and _STRAY * splits[best] <= spaced:
+        return " "
+    return best if splits[best] else " " if numbers else ","
 
 
 def read_spmf(file: File, encoding: str) -> tuple[Int64s, Coded, Int64s, Int64s]:

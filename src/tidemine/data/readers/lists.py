@@ -24,7 +24,7 @@ def code_lists(data: Any, separator: str | None) -> tuple[Int64s, Coded]:
     """The offsets and coded items of baskets that are collections or delimited strings."""
     if isinstance(data, pa.Array | pa.ChunkedArray) or library(data) == "polars":
         column = arrow_column(data)
-        if is_list(column.type):
+        if is_list(column.type) and separator is None:
             lengths, values = list_parts(column)
             return offsets_of(lengths), coding.code(values)
         data = column.to_pylist()
@@ -33,6 +33,10 @@ def code_lists(data: Any, separator: str | None) -> tuple[Int64s, Coded]:
             f"Baskets must be a file's path, a data frame or a list of lists; got {data!r:.60}."
         )
     baskets = data.tolist() if isinstance(data, np.ndarray) else list(data)
+    if separator and all(
+        isinstance(basket, list | tuple) and len(basket) == 1 for basket in baskets
+    ):
+        baskets = [row[0] if isinstance(row[0], str) else row for row in baskets]  # one cell a row
     if not set(map(type, baskets)) <= {list, tuple, set, frozenset}:
         baskets = [_items(basket, at, separator) for at, basket in enumerate(baskets)]
     offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
@@ -66,6 +70,7 @@ def _code_values(values: list[Any]) -> Coded:
     except TypeError:
         raise _not_items() from None
     labels = joined(arrow_column(list(numbers)))
+    labels = getattr(labels, "storage", labels)  # of an extension type, such as a UUID
     if pa.types.is_nested(labels.type):
         raise _not_items()
     if labels.type == pa.bool_():

@@ -1,5 +1,6 @@
 """A table whose columns are read, and typed, when they are first asked for."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -116,6 +117,10 @@ class Table(ABC):
         """The same table, except that these functions type some of its columns."""
         return _Retyped(self, columns)
 
+    def merged(self, name: str, parts: Sequence[str], make: Callable[[], Column]) -> "Table":
+        """With one more column, which stands for `parts`. Those then only label the rows."""
+        return _Merged(self, name, parts, make)
+
     def to_arrow(self) -> pa.Table:
         """Every column, typed."""
         return pa.Table.from_arrays(self.typed(self.columns), names=list(self.columns))
@@ -184,6 +189,37 @@ class _Retyped(_View):
 
     def sparse_ones(self, name: str) -> Int64s | None:
         return self._whole.sparse_ones(name)
+
+
+class _Merged(_View):
+    def __init__(
+        self, whole: Table, name: str, parts: Sequence[str], make: Callable[[], Column]
+    ) -> None:
+        super().__init__(whole)
+        self._name, self._make = name, functools.cache(make)
+        self.columns, self.index = (*whole.columns, name), (*whole.index, *parts)
+        self._names |= {name}
+
+    def __len__(self) -> int:
+        return len(self._whole)
+
+    def _with_own(
+        self, names: Sequence[str], read: Callable[[list[str]], list[Column]]
+    ) -> list[Column]:
+        others = iter(read([name for name in names if name != self._name]))
+        return [self._make() if name == self._name else next(others) for name in names]
+
+    def _read(self, names: Sequence[str]) -> list[Column]:
+        return self._with_own(names, self._whole._read)
+
+    def typed(self, names: Iterable[str]) -> list[Column]:
+        return self._with_own([self.resolve(name) for name in names], self._whole.typed)
+
+    def stored_type(self, name: str) -> pa.DataType:
+        return self._make().type if name == self._name else super().stored_type(name)
+
+    def place(self, row: int) -> str:
+        return self._whole.place(row)
 
 
 class _Taken(_View):

@@ -74,7 +74,7 @@ def mine(
         max_items,
         kind == "maximal",
         tasks,
-        *clashes,
+        clashes,
     )
     found = cooperate(lambda control: _search(kind, layout, goal, control), len(tasks), "Mining")
     parts = [part for parts in found for part in parts]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tidemine.patterns.engine.clashes import clashing
 from tidemine.patterns.engine.layout import Layout
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s, Int64s, Words, u32, u64
@@ -31,9 +32,7 @@ class Goal(NamedTuple):
     roots: Int32s
     """One task each: find the sets whose highest code is this."""
     clashes: Words
-    """A bit for each pair of codes that may not share a set, in rows of `clash_words`."""
-    clash_words: int
-    """0 if nothing clashes."""
+    """The `clash_matrix` of the codes that may not share a set; empty if nothing clashes."""
 
 
 class Workspace(NamedTuple):
@@ -96,15 +95,13 @@ def has_room(work: Workspace, branches: int, words: int) -> bool:
 
 @inlined
 def clash(goal: Goal, a: int, b: int) -> bool:
-    if goal.clash_words == 0:
-        return False
-    return goal.clashes[a * goal.clash_words + (b >> 6)] >> u64(b & 63) & u64(1) != 0
+    return len(goal.clashes) > 0 and clashing(goal.clashes, a, b)
 
 
 @inlined
 def implying(goal: Goal, count: int) -> int:
     """The count at which an item is implied by a set. Items that may clash never are."""
-    return count + (goal.clash_words > 0)
+    return count + (len(goal.clashes) > 0)
 
 
 @inlined

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from tidemine.patterns.items import names_of
 from tidemine.patterns.rules import evidence
 from tidemine.patterns.rules.improvement import improvement
 from tidemine.patterns.rules.significance import fisher_p
@@ -37,7 +38,10 @@ def wilson_low(share: Array, trials: Array, z: float = Z) -> Floats:
 def adjusted_p(table: RuleTable) -> Floats:
     """Bonferroni's correction for the number of rules tested."""
     if len(table) and not table.tested:
-        raise TidemineError("`adjusted_p` needs the number of rules tested, which was not kept.")
+        raise TidemineError(
+            "`adjusted_p` needs the number of rules tested, which these results lack. "
+            "Name it in `measures` when making the rules."
+        )
     return np.minimum(1.0, fisher_p(table.counts()) * table.tested)
 
 
@@ -75,11 +79,11 @@ STANDARD = ("count", "support", "confidence", "lift", "antecedent_count", "conse
 
 
 def measure_names(measures: Iterable[str] | str | None) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys([measures] if isinstance(measures, str) else measures or ()))
+    names = names_of(measures)
     for name in names:
         if name not in MEASURES:
             raise TidemineError(
-                f"There is no measure {name!r}.{suggest(str(name), MEASURES)} `measures` takes "
+                f"There is no measure {name!r}.{suggest(name, MEASURES)} `measures` takes "
                 f"{', '.join(known for known in MEASURES if known not in STANDARD)}."
             )
     return names

@@ -62,7 +62,8 @@ class Rules(Result):
         family = Family(sets, counts, provenance.baskets)
         tested = provenance.work.get("rules_tested", 0)
         result = cls(RuleTable(family, both, left, right, tested), provenance)
-        result._columns |= {name: columns.stored(table[name]) for name in table.column_names[2:]}
+        others = (name for name in table.column_names if name not in ("antecedent", "consequent"))
+        result._columns |= {name: columns.stored(table[name]) for name in others}
         return result._view(np.arange(size))
 
     def _first_order(self) -> Int64s:

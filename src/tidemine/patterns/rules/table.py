@@ -75,10 +75,16 @@ class RuleTable:
     left: Int32s
     right: Int32s
     tested: int = 0
-    """The splits that the itemsets and the constraints allowed, before any measure was applied."""
+    """The splits that the itemsets and the constraints allowed, before any measure was applied;
+    0 if their number is not known."""
 
     def __len__(self) -> int:
         return len(self.whole)
+
+    @property
+    def work(self) -> dict[str, int]:
+        """The counters for a provenance."""
+        return {"rules_tested": self.tested} if self.tested else {}
 
     def take(self, rows: Array | slice) -> "RuleTable":
         return replace(self, whole=self.whole[rows], left=self.left[rows], right=self.right[rows])

@@ -76,7 +76,7 @@ def mine(
     Raises TooManyResults, without advice, as soon as there must be more than `max_results`.
     """
     constraints = constraints or Constraints()
-    timing = constraints.timing
+    timing = constraints.timing if len(histories.steps) else Timing()  # no time, so no unit to fit
     is_timed = any(timing.on(histories.clock).values()) or timing.max_gap is not None
     histories = _narrowed(histories, constraints)
     if is_timed or _has_sets(histories):

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from tidemine.data.thresholds import reaches
 from tidemine.patterns.sequences.counting import Tracer
 from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.patterns import Patterns
@@ -14,7 +15,7 @@ from tidemine.patterns.sequences.timing import Timing
 from tidemine.results.columns import Column, numbers, stored
 from tidemine.results.provenance import Provenance
 from tidemine.results.result import Result
-from tidemine.runtime.arrays import Int64s, Mask, to_arrow
+from tidemine.runtime.arrays import Int64s, to_arrow
 from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.limits import MAX_RESULTS
 
@@ -96,10 +97,10 @@ def derive(
         )
     starts, ends = patterns.offsets[:-1], patterns.offsets[1:]
     before = evidence.count(patterns.pieces(starts[rows], cuts))
-    kept = _at_least(evidence.counts[rows], before, min_confidence)
+    kept = reaches(evidence.counts[rows], before, min_confidence)
     rows, cuts, before = rows[kept], cuts[kept], before[kept]
     after = evidence.count(patterns.pieces(cuts, ends[rows]))
-    kept = _at_least(evidence.counts[rows] * total, before * after, min_lift)
+    kept = reaches(evidence.counts[rows] * total, before * after, min_lift)
     rows, cuts, before, after = rows[kept], cuts[kept], before[kept], after[kept]
     both = evidence.counts[rows]
     columns: dict[str, Column] = {
@@ -114,13 +115,3 @@ def derive(
         "consequent_count": numbers(after),
     }
     return columns, len(rows)
-
-
-def _at_least(above: Int64s, below: Int64s, least: Fraction) -> Mask:
-    """Whether each ratio reaches `least`, exactly: whole numbers decide the close calls."""
-    ratios, bound = above / below, float(least)
-    passes = ratios >= bound
-    close = np.flatnonzero(np.abs(ratios - bound) <= 1e-12 * bound)
-    left, right = above[close].astype(object), below[close].astype(object)
-    passes[close] = left * least.denominator >= right * least.numerator
-    return passes
