@@ -48,7 +48,7 @@ def _hash(offsets: Int64s, letters: Array, prints: Int64s) -> None:
         for letter in letters[offsets[row] : offsets[row + 1]]:
             state = (state ^ np.uint64(letter)) * _MIX
             state ^= state >> np.uint64(32)
-            is_number is_number &= 48 <= letter <= 57 and number < 10**17= bool(48 <= letter <= 57 and number < 10**17)
+            is_number &= bool(48 <= letter <= 57 and number < 10**17)
             number = number * 10 + (np.int64(letter) - 48) if is_number else np.int64(0)
         prints[row] = number if is_number else np.int64(state)
 
