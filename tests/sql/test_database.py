@@ -149,8 +149,8 @@ def test_postgres_types_arrive_whole(postgres):
         "CREATE TABLE sales (tid uuid, item numeric, price numeric(6, 2), day date, "
         "seen timestamptz, paid boolean, tags text[], code char(4))",
         "INSERT INTO sales VALUES (gen_random_uuid(), 9007199254740993, 1.25, '1999-12-31', "
-        "'2024-01-01 01:00+01', true, '{a}', 'ab'), (gen_random_uuid(), 2, 'NaN', 'infinity', NULL, "
-        "NULL, NULL, NULL)",
+        "'2024-01-01 01:00+01', true, '{a}', 'ab'), (gen_random_uuid(), 2, 'NaN', 'infinity', "
+        "NULL, NULL, NULL, NULL)",
     )
     db = tm.database(postgres.url, "sales", **ROLES)
     first, second = db.load().to_arrow().drop(["tid"]).to_pylist()

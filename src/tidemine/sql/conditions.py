@@ -224,7 +224,7 @@ class _Translator:
         if type(node) in _ARITHMETIC:
             return self._arithmetic(node)
         is_extract = isinstance(node, exp.Extract)
-        part = node.name.lower() if is_extract else _PARTS.get(type(node))
+        part = node.name.lower() if is_extract else _PARTS.get(type(node), "")
         if part in _PARTS.values():
             time = self.term(node.expression if is_extract else node.this)
             sql = self.dialect.part.format(time.sql, part=self.dialect.parts.get(part, part))

@@ -1,6 +1,7 @@
 """What a pass would cost by each strategy: three terms, weighed by the dialect's constants.
 
-``python -m benchmarks DATA databases --only calibrate`` fits the constants.
+``python -m benchmarks DATA databases --only calibrate`` fits the constants. Where it finds a
+strategy's main work to be free, for want of a case that shows it, the dialect has a rough value.
 """
 
 import math
@@ -11,6 +12,9 @@ import numpy as np
 from tidemine.runtime.arrays import Int64s
 from tidemine.sql import strategies
 from tidemine.sql.strategies import BATCH, Pass
+
+_CALL = 0.01
+"""The seconds that defining and calling a function take, however little there is to count."""
 
 _MOST_CELLS = 50_000_000
 """The most that gather-count should hand to its function at once."""
@@ -25,11 +29,11 @@ class Shape:
     frequent: int
     """Frequent items."""
     candidates: int = 0
-    prefixes: int = 0
+    prefixes: float = 0
     """Distinct candidates, when their last item is left off."""
-    reach: int = 0
+    reach: float = 0
     """The sum over candidates of the count of their rarest item."""
-    prefix_reach: int = 0
+    prefix_reach: float = 0
     """The sum over candidates of the count of their prefix."""
     live_items: int = 0
     """The items that are in some frequent set of the last pass."""
@@ -92,4 +96,5 @@ def estimates(step: Pass, shape: Shape, more: tuple[str, ...] = ()) -> dict[str,
             continue
         weights = step.dialect.costs[key(strategy, step.length)]
         seconds[strategy] = float(np.dot(weights, terms(strategy, step, shape))) / 1e9
+        seconds[strategy] += _CALL * (strategy in strategies.NEED_FUNCTIONS)
     return seconds

@@ -128,7 +128,7 @@ class Search:
             if step.items > most:
                 raise TidemineError(
                     f"`method={self.method!r}` counts pairs in an array, which holds those of "
-                    f'{most:,} items, not {step.items:,}. Raise the threshold, or use `method="auto"`.'
+                    f'{most:,} items, not {step.items:,}. Raise the threshold, or use "auto".'
                 )
             return self.method, ""
         seconds = costs.estimates(step, shape(), ("udf",) * (self.method == "auto"))
@@ -158,24 +158,29 @@ class Search:
         shape = replace(shape, live_rows=int(live[:, 1].sum()))
         if step.candidates is None:
             return shape
-        last, join = step.length - 1, step.dialect.join
-        prefix = strategies.columns(last)
-        query = (
-            "SELECT count(*) AS a, sum(d.n * f.n) AS b, sum(d.n * p.n) AS c "
-            f"FROM (SELECT {prefix}, count(*) AS n FROM {step.candidates} GROUP BY {prefix}) d "
-            f"{join} tidemine_f1 f ON f.i1 = d.i1 "
-            f"{join} tidemine_f{last} p ON {strategies.same('p', 'd', last)}"
+        # A set is the prefix of one candidate for each later sibling, less those that are pruned.
+        level = self.levels[-1][np.lexsort(self.levels[-1].T[-2::-1])]
+        family = np.cumsum(np.diff(level[:, :-2], axis=0, prepend=-1).any(axis=1))
+        later = np.searchsorted(family, family, "right") - np.arange(len(level)) - 1
+        extensions = later * size / later.sum()
+        return replace(
+            shape,
+            prefixes=float(np.minimum(extensions, 1).sum()),
+            reach=float(extensions @ self._item_counts[level[:, 0]]),
+            prefix_reach=float(extensions @ level[:, -1]),
         )
-        prefixes, reach, prefix_reach = self.scratch.fetch(query, "a", "b", "c")[0].tolist()
-        return replace(shape, prefixes=prefixes, reach=reach, prefix_reach=prefix_reach)
+
+    @cached_property
+    def _item_counts(self) -> Int64s:
+        return np.bincount(self.levels[0][:, 0], self.levels[0][:, 1], len(self.items)).astype(
+            np.int64
+        )
 
     def _fewest(self, longest: int) -> int:
         """A lower bound on the answer's size: an item is as frequent with any of the items that
         are in all of its baskets."""
-        singles, pairs = self.levels[:2]
-        counts = np.zeros(len(self.items), np.int64)
-        counts[singles[:, 0]] = singles[:, 1]
-        always = pairs[:, :2][counts[pairs[:, :2]] == pairs[:, 2:]]
+        pairs = self.levels[1]
+        always = pairs[:, :2][self._item_counts[pairs[:, :2]] == pairs[:, 2:]]
         most = min(int(np.bincount(always).max(initial=0)), 10_000)
         return sum(math.comb(most, more) for more in range(min(longest, 64)))
 

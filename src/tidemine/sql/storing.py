@@ -31,11 +31,11 @@ def store(
         raise TidemineError(f"The name of a `table` may have at most {_LONGEST_NAME} bytes.")
     names = (table, f"{table}_items")
     old = [session.find(each) for each in names]
-    for found in filter(None, old):
-        _check_replaceable(session, found, replace, inputs)
+    for existing in filter(None, old):
+        _check_replaceable(session, existing, replace, inputs)
     if old[1] is not None and list(session.columns(old[1])) != _ITEM_COLUMNS:
         raise TidemineError(
-            f"The items would go in {old[1].name!r}, which holds other data. Choose another `table`."
+            f"The items would go in {old[1].name!r}, which holds other data. Rename `table`."
         )
     targets = []
     for each, found in zip(names, old, strict=True):

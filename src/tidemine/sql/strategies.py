@@ -102,7 +102,7 @@ def subquery(step: Pass) -> str:
 
 
 def gather_join(step: Pass) -> str:
-    """Gather each basket's items, emit all their combinations, and join those with the candidates."""
+    """Gather each basket's items, emit all their combinations, and join the candidates."""
     return _combinations(step, f"({_lists(step)})")
 
 
