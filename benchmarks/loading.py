@@ -112,7 +112,8 @@ def pyfim_route(path: Path, text: bool, miner: str, count: int) -> Timing:
 
 def rusket_route(path: Path, text: bool, count: int) -> Timing:
     def call() -> Any:
-        matrix, names = rusket.from_transactions_csr(read(path, text), "basket", "item")
+        rows = read(path, text)  # as one chunk, since rusket splits a basket that spans two
+        matrix, names = rusket.from_transactions_csr(rows, "basket", "item", len(rows))
         return peers.rusket_mine("fpgrowth", matrix, names, count, CONFIDENCE), matrix.shape[0]
 
     def digest(found: Any) -> tuple[int, int]:

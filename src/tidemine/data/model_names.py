@@ -6,5 +6,6 @@ Stored state names its model by a key of this table, never by an import path.
 MODEL_HOMES = {
     "ItemsetModel": "evolving",
     "SequenceModel": "evolving",
+    "SVMClassifier": "svm",
     "Window": "evolving",
 }
