@@ -1,8 +1,9 @@
 """The ``sequences`` verb."""
 
+import contextlib
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +14,11 @@ from tidemine.patterns.sequences import reading
 from tidemine.patterns.sequences.engine import Constraints, Found, customer_counts, mine
 from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.result import Sequences
+from tidemine.patterns.sequences.rules import SequenceRules
 from tidemine.patterns.sequences.timing import Gap, Timing
 from tidemine.patterns.thresholds import Search, Size
 from tidemine.results.provenance import Provenance
-from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.limits import MAX_RESULTS
 from tidemine.runtime.messages import counted, log
 from tidemine.verbs.asking import opened
@@ -99,6 +101,29 @@ def sequences(
         count = int(result[-1]["count"])
     result.provenance = replace(provenance, min_count=count, seconds=time.perf_counter() - started)
     return result
+
+
+def top_rules(source: Any, top: int, least: Mapping[str, Any], **options: Any) -> SequenceRules:
+    """The first `top` rules that pass `least`, from as many of the top sequences as that takes."""
+    limit = Size.parse(None, None, top, options.get("max_results", MAX_RESULTS)).max_results
+    wanted = top
+    with contextlib.suppress(TooManyResults):  # its message would name a `top` of our choosing
+        while True:
+            wanted = min(4 * wanted, limit)
+            found = sequences(source, top=wanted, **options)
+            rules = found.rules(**least).head(top)
+            if len(rules) == top or len(found) < wanted:
+                made = rules.provenance
+                count = rules["count"][-1].as_py() if len(rules) == top else made.min_count
+                asked = {**made.options, "top": top}
+                rules.provenance = replace(made, min_count=count, options=asked)
+                return rules
+            if wanted == limit:
+                break
+    raise TooManyResults(
+        f"The search for `top={top}` passes the limit of {counted(limit, 'sequence')}. Lower `top` "
+        "or `min_confidence`, set `min_support` or `max_length`, or raise `max_results`."
+    )
 
 
 def _histories(data: Any, wanted: Constraints) -> tuple[Histories, tuple[str, ...]]:

@@ -78,6 +78,7 @@ def recommend(
             scores["exclude"] = mining.pop("exclude")
         unused = {"evaluate": carts.evaluate, "where": source.where, "level": tree.level}
         unused |= {} if carts.carts else source.reading.given()
+        unused.pop("ignore_case", None)
         _refuse(mining | unused, "needs sales, and SOURCE holds rules")
         found = _stored(source.source)
         scores["taxonomy"] = taxonomy.get("taxonomy")
@@ -85,7 +86,11 @@ def recommend(
         return output.emit(evaluate(source.open(), **scores, **trial.given(), **taxonomy, **mining))
     else:
         found = rules(source.open(), **taxonomy, **for_recommending(mining))
-    batch = carts.cart if carts.carts is None else _batch(carts.carts, source)
+    if carts.carts is not None:
+        batch = _batch(carts.carts, source)
+    else:
+        lower = source.reading.layout_options.ignore_case
+        batch = [item.lower() if lower else item for item in carts.cart or ()]
     return output.emit(found.recommend(batch, **scores), rows=scoring.n if carts.cart else None)
 
 
@@ -96,16 +101,16 @@ def _refuse(options: dict[str, Any], reason: str) -> None:
 
 
 def _holds_rules(source: SourceOptions) -> bool:
-    """A result file with no word on how to read baskets from it can only be meant as rules."""
+    """Told by the columns alone, since the options for reading may be meant for `carts`."""
     suffixes = (".parquet", ".csv", ".jsonl", ".ndjson")
-    if source.reading.given() or not source.source.lower().endswith(suffixes):
+    if not source.source.lower().endswith(suffixes):
         return False
     if source.source.lower().endswith((".jsonl", ".ndjson")):
         return True
     from tidemine.data.readers.opening import read_table
 
     try:
-        read_table(source.source, ("antecedent", "consequent"))
+        read_table(source.source, ("antecedent", "consequent", "confidence", "lift"))
     except TidemineError:
         return False
     return True

@@ -57,10 +57,12 @@ def sequences(
             --min-support 5% --max-gap 14d --max-length 2 --rules --sort lift
     """
     from tidemine.verbs.sequences import sequences as find
+    from tidemine.verbs.sequences import top_rules
 
-    found = find(source.open(), **size.given(), **timing.given(), **items.given())
-    least = rules.given()
-    if least.pop("rules", False):
-        output.emit(found.rules(**least))
+    options, least = size.given() | timing.given() | items.given(), rules.given()
+    if not least.pop("rules", False):
+        output.emit(find(source.open(), **options), rows=size.top)
+    elif size.top is None:
+        output.emit(find(source.open(), **options).rules(**least))
     else:
-        output.emit(found, rows=size.top)
+        output.emit(top_rules(source.open(), least=least, **options), rows=size.top)
