@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 from tidemine.cli.command import Option, Options
+from tidemine.cli.databases import StoreOptions, print_plan
 from tidemine.results import files
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted, log, printable
@@ -45,8 +46,10 @@ class OutputOptions(Options):
     head: Annotated[
         int | None, Option(f"Only the first N rows. Default: {SCREEN} in a table, or else all.")
     ] = None
+    database: StoreOptions
 
     def check(self, inputs: Sequence[str]) -> None:
+        self.database.aim(self.output, inputs)
         if self.descending is not None and not self.sort:
             raise TidemineError(f"`descending={self.descending}` needs `sort`.")
         if self.head is not None and self.head < 1:
@@ -55,7 +58,7 @@ class OutputOptions(Options):
             if self.output is not None:
                 raise TidemineError("Leave out `format`: the suffix of `output` sets it.")
             check_choice("format", self.format, _STREAMS)
-        if self.output is not None:
+        if self.output is not None and self.database.into is None:
             files.format_of(self.output)
             matches = [path for word in inputs for path in glob.glob(word)]  # noqa: PTH207
             files.check_target(self.output, [*inputs, *matches])
@@ -63,7 +66,7 @@ class OutputOptions(Options):
     @property
     def is_table(self) -> bool:
         """Whether the answer goes to a person."""
-        if self.output is not None:
+        if self.output is not None or self.database.into is not None or self.database.explain:
             return False
         return self.format == "table" if self.format else sys.stdout.isatty()
 
@@ -94,10 +97,14 @@ class OutputOptions(Options):
             return
         if self.head is not None:
             result = result.head(self.head)
-        if self.output is not None:
+        if self.database.explain:
+            print_plan(result)
+        if self.database.into is not None:
+            self.database.store(result)
+        elif self.output is not None:
             result.write(self.output)
             log.info(f"Wrote {counted(len(result), result.noun)} to {printable(self.output)}.")
-        else:
+        elif not self.database.explain:
             sys.stdout.flush()
             files.format_named(self.format or "csv").write(result, sys.stdout.buffer)
 

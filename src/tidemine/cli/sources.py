@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from tidemine.cli.command import Argument, Option, Options
+from tidemine.cli.databases import TableOptions, names_database, open_table
 from tidemine.runtime.errors import TidemineError
 
 if TYPE_CHECKING:
@@ -66,15 +67,19 @@ class ReadingOptions(Options):
     roles: RoleOptions
     layout_options: LayoutOptions
     file: FileOptions
+    database: TableOptions
 
     def open(self, source: str, where: str | None = None) -> "Source":
         """The baskets that a SOURCE argument names, narrowed to `where`."""
         from tidemine.data.loading import transactions
 
         opened: Source
-        if Path(source).expanduser().is_dir() or Path(source).suffix == ".tm":
+        if names_database(source):
+            opened = open_table(source, self.given())
+        elif Path(source).expanduser().is_dir() or Path(source).suffix == ".tm":
             opened = self._warehouse(source)
         else:
+            self.database.refuse()
             opened = transactions(source, **self.given())
         return opened if where is None else opened.where(where)
 
@@ -98,7 +103,10 @@ class SourceOptions(Options):
     title = "Source"
 
     source: Annotated[
-        str, Argument("A warehouse, or a CSV, TSV, Parquet, xlsx, .dat or .basket file.")
+        str,
+        Argument(
+            "A warehouse, a database URL, or a CSV, TSV, Parquet, xlsx, .dat or .basket file."
+        ),
     ]
     where: Annotated[
         str | None, Option('Use only the rows that pass, such as "store = 7".', "SQL")

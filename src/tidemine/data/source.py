@@ -61,6 +61,9 @@ class Source(ABC):
         """The source as it is now. A verb reads only this, so that it sees one version."""
         return self
 
+    def expect(self, method: str) -> None:  # noqa: B027
+        """Learn which method a verb will use, before it asks anything else of the pinned source."""
+
     def release(self) -> None:  # noqa: B027
         """Let go of whatever `pinned` holds. A result may still ask the source again later."""
 

@@ -103,6 +103,7 @@ class Question:
         )
 
     def __post_init__(self) -> None:
+        self.source.expect(self.sets.method)
         for option in ("include", "exclude"):
             if names := getattr(self.sets, option):
                 check_known(option, names, self.source.catalogue())
