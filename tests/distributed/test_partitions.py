@@ -167,7 +167,7 @@ def test_each_route_of_auto_is_taken(files, in_memory):
     for memory, count, words in [
         ("200kB", 100, "pages"),
         ("200kB", 8, "ranges"),
-        ("20kB", 20, "grids"),
+        ("20kB", 20, "commonest"),
     ]:
         found = tm.itemsets(tm.partitions(files, **ROLES, memory=memory), min_count=count)
         assert words in found.provenance.plan

@@ -7,7 +7,8 @@ with nothing to count.
 
 That fails where a page's threshold is tiny or its baskets are unlike the rest, since the page then
 has far more frequent sets than the whole. The baskets are projected instead: each task gets those
-that hold one range of items, and finds the sets whose rarest item lies there.
+that hold one range of items, and finds the sets whose rarest item lies there. The few items
+whose baskets would not fit a task are the commonest, and their sets are counted level by level.
 """
 
 import itertools
@@ -93,10 +94,7 @@ def auto(
             return _by_pages(runner, pages, items, goal, total)
         except _Overflow:
             pass
-    return _by_items(runner, pages, items, goal) or replace(
-        grid.mine(runner, staged, "count-distribution", min_count, max_length, max_results, None),
-        method="auto",
-    )
+    return _by_items(runner, staged, pages, items, goal)
 
 
 class _Overflow(TooManyResults):
@@ -172,18 +170,23 @@ def _merged(parts: list[_Found]) -> _Found:
 
 
 def _by_items(
-    runner: Runner, pages: Sequence[Page], items: ItemCounts, goal: _Goal
-) -> Counted | None:
-    """None if the baskets of a single item are too many for a task."""
+    runner: Runner, staged: Staged, pages: Sequence[Page], items: ItemCounts, goal: _Goal
+) -> Counted:
     labels = runner.share(items.labels)
     coded = runner.produce(grid.recoded, [(page.parts, labels) for page in pages], "Coding")
     refs = [pairs[0][1] for pairs in coded]
     sizes = runner.fold(added, [runner.submit(_prefix_sizes, ref) for ref in refs], "Planning")
-    if sizes.max() > runner.budget.page_items:
-        return None
-    cuts = _ranges(sizes, items.counts, runner.budget.page_items, runner.seats)
+    most = runner.budget.page_items
+    common = int(np.flatnonzero(sizes > most).max(initial=-1)) + 1
+    cuts = _ranges(sizes, items.counts, common, most, runner.seats)
 
-    parts, counts, work = [], [], {"scans": 2 + len(cuts) - 1, "candidates": 0, "rows_moved": 0}
+    parts, counts, work = [], [], {"scans": len(cuts) + 1, "candidates": 0, "rows_moved": 0}
+    if common:
+        commonest = ItemCounts(items.labels[:common], items.counts[:common])
+        limits = goal.min_count, goal.max_length, goal.max_results, None
+        levels = grid.mine(runner, staged, commonest, "count-distribution", *limits)
+        parts, counts = [Packed.of(levels.sets)], [levels.counts]
+        work = {name: number + levels.work[name] for name, number in work.items()}
     ranges, wave = list(itertools.pairwise(cuts)), 2 * runner.seats * runner.budget.threads
     for start in range(0, len(ranges), wave):
         mined = [
@@ -200,16 +203,17 @@ def _by_items(
             if sum(map(len, parts)) > goal.max_results:
                 raise TooManyResults(f"There are more than {goal.max_results:,} itemsets.")
     plan = f"mined the baskets of {counted(len(ranges), 'range')} of items"
+    plan += f", and counted the sets of the {common:,} commonest by length" * bool(common)
     return Counted(page_of(parts, items.labels), np.concatenate(counts), work=work, plan=plan)
 
 
-def _ranges(sizes: Int64s, counts: Int64s, most: int, seats: int) -> list[int]:
+def _ranges(sizes: Int64s, counts: Int64s, first: int, most: int, seats: int) -> list[int]:
     """Where ranges of items start, so that each has at most `most` entries and no seat is idle.
 
     A range has at most the sum of its items' `sizes`, and at most all the entries up to its end.
     """
     room = min(most, int(sizes.sum()) // (2 * seats) + 1) if seats > 1 else most
-    by_size, by_count, cuts = arrays.offsets_of(sizes), arrays.offsets_of(counts), [0]
+    by_size, by_count, cuts = arrays.offsets_of(sizes), arrays.offsets_of(counts), [first]
     while cuts[-1] < len(sizes):
         last = int(np.searchsorted(by_size, by_size[cuts[-1]] + room, "right")) - 1
         if seats == 1:

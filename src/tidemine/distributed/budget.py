@@ -36,7 +36,7 @@ def spelt(size: float) -> str:
 
 @dataclass(frozen=True)
 class Budget:
-    """What one process may hold. The divisors are measured bytes at the peak, with room to spare."""
+    """What one process may hold. The divisors are bytes at the peak, with room to spare."""
 
     memory: int
     threads: int = 1

@@ -7,8 +7,10 @@ it again when a worker dies.
 import concurrent.futures
 import contextlib
 import logging
+import sys
 import threading
 import time
+import types
 import uuid
 import warnings
 import weakref
@@ -30,6 +32,7 @@ WORKER_SECONDS = 30
 MAX_WORKERS = 256
 
 _FAN_IN = 8
+_CONNECTIONS: "weakref.WeakValueDictionary[str | int, Connection]" = weakref.WeakValueDictionary()
 
 
 def _dask() -> Any:
@@ -42,8 +45,6 @@ def _dask() -> Any:
 
 class Connection:
     """A Dask client. One that was made here is closed with this, and so is its local cluster."""
-
-    _open: "weakref.WeakValueDictionary[str | int, Connection]" = weakref.WeakValueDictionary()
 
     def __init__(self, client: Any, *owned: Any) -> None:
         self.client = client
@@ -65,9 +66,9 @@ class Connection:
             raise TidemineError(
                 f"`client` must be a Dask Client or a scheduler's address; got {client!r:.60}."
             )
-        known = cls._open.get(wanted)
+        known = _CONNECTIONS.get(wanted)
         if known is None or known.client.status != "running":
-            known = cls._open[wanted] = cls._made(wanted)
+            known = _CONNECTIONS[wanted] = cls._made(wanted)
         return known
 
     @classmethod
@@ -90,16 +91,22 @@ class Connection:
 
 def local_cluster(workers: int, **options: Any) -> Any:
     """Workers of one thread each, on the loopback interface and without dashboards."""
-    return _dask().LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        protocol="tcp://",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-        **options,
-    )
+    dask = _dask()
+    # A new process would run the user's script again, and workers need nothing of it.
+    script, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
+    try:
+        return dask.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            protocol="tcp://",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+            **options,
+        )
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _close(*owned: Any) -> None:

@@ -79,14 +79,17 @@ DESIGNS = {
 def mine(
     runner: Runner,
     staged: Staged,
+    items: ItemCounts,
     method: str,
     min_count: int,
     max_length: int | None,
     max_results: int,
     capacity: int | None,
 ) -> Counted:
-    """`capacity` is the most candidates that a worker holds; by default the budget decides."""
-    items = staged.items.ranked(min_count)
+    """The frequent sets of `items`, which are ranked.
+
+    `capacity` is the most candidates that a worker holds; by default the budget decides.
+    """
     grid = _Grid(runner, staged, items, DESIGNS[method], capacity or runner.budget.candidates)
     found = level_wise(
         items.labels,

@@ -13,7 +13,7 @@ import pyarrow as pa
 from tidemine.data import coding
 from tidemine.data.columns import Column, as_labels, filled, joined
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Int64s
+from tidemine.runtime.arrays import Array, Int64s, i64
 from tidemine.runtime.kernels import kernel
 
 _MIX = 0x9E3779B97F4A7C15
@@ -83,5 +83,5 @@ def _hash(offsets: Int64s, text: Array, prints: Int64s) -> None:
             state = (state ^ np.uint64(letter)) * np.uint64(_MIX)
             state ^= state >> np.uint64(32)
             is_number &= 48 <= letter <= 57
-            number = number * 10 + (np.int64(letter) - 48)
+            number = number * 10 + (i64(letter) - 48)
         prints[row] = (-number if negative else number) if is_number else np.int64(state)

@@ -18,6 +18,7 @@ from tidemine.data.readers.delimited import DelimitedTable
 from tidemine.data.readers.files import File
 from tidemine.data.readers.options import Reading
 from tidemine.data.readers.parquet import ParquetTable
+from tidemine.data.readers.preview import LayoutNeeded
 from tidemine.data.readers.table import MemoryTable, Table, _View, find_column
 from tidemine.data.rows import LONG, Roles, Rows
 from tidemine.distributed.budget import Budget
@@ -138,7 +139,7 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except TidemineError as error:
-        if name in str(error) or isinstance(error, Unseen):
+        if name in str(error) or isinstance(error, Unseen | LayoutNeeded):
             raise
         raise TidemineError(f"In {name}: {error}") from None
 
@@ -165,7 +166,7 @@ def _survey(entry: Entry, recipe: Recipe) -> Survey:
         return Survey(None, ())
     for name in _own(recipe.named.columns, entry, table.columns):
         table.resolve(name)
-    portions, groups, rows = [], [], 0
+    portions, groups, rows = [], list[int](), 0
     for group in range(table._metadata.num_row_groups):
         size = table._metadata.row_group(group).num_rows
         if rows and rows + size > recipe.budget.part_rows:
@@ -292,7 +293,7 @@ def _blocks(file: File, encoding: str, size: int) -> Iterator[bytes]:
 
 
 def _last_line_end(data: bytes) -> int:
-    """If the quotes never balance, one is a stray or the reader will refuse it: any line will do."""
+    """If quotes never balance, any line will do: one is a stray, or the reader refuses it."""
     mark = b"\n" if b"\n" in data else b"\r"
     last = end = data.rfind(mark) + 1
     quotes = data.count(b'"', 0, end) if b'"' in data else 0

@@ -109,7 +109,8 @@ class Local:
     ) -> list[list[tuple[Any, Ref]]]:
         spill = _Spill()
         made: list[list[tuple[Any, Ref]]] = [[] for _ in tasks]
-        waiting, lanes = iter(range(len(tasks))), iter(range(self._lanes))
+        locks = [threading.Lock() for _ in range(self._lanes)]
+        waiting, lanes = iter(range(len(tasks))), iter(locks)
 
         def run(control: Int64s) -> None:
             for number in waiting:
@@ -120,11 +121,17 @@ class Local:
                 control[DONE] += 1
 
         def lane(control: Int64s) -> None:
-            if next(lanes, None) is not None:
-                run(control)
+            if (lock := next(lanes, None)) is not None:
+                with lock:
+                    run(control)
 
         if min(len(tasks), self._lanes) > 1:
-            cooperate(lane, len(tasks), label)
+            try:
+                cooperate(lane, len(tasks), label)
+            finally:  # after a failure, the other lanes finish the piece that they are reading
+                for lock in locks:
+                    with lock:
+                        pass
         else:  # the kernels of each task then have all the cores
             run(np.zeros(DONE + 1, np.int64))
         return made

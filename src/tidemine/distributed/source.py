@@ -269,7 +269,9 @@ class Partitions(MiningSource):
             found = auto.auto(runner, staged, min_count, max_length, max_results)
         else:
             limits = max_length, max_results, self._capacity
-            found = grid.mine(runner, staged, method, min_count, *limits)
+            found = grid.mine(
+                runner, staged, staged.items.ranked(min_count), method, min_count, *limits
+            )
         work = {**found.work, **staged.work, "workers": runner.seats}
         return replace(found, work=work | {"scans": 1 + found.work["scans"]})
 
