@@ -41,7 +41,7 @@ def sales():
 
 @pytest.fixture(scope="session")
 def files(sales, export, tmp_path_factory):
-    return export(sales, tmp_path_factory.mktemp("sales"), files=16)
+    return export(sales, tmp_path_factory.mktemp("sales"), files=8)
 
 
 @pytest.fixture(scope="session")

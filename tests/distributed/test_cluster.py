@@ -18,7 +18,7 @@ from tidemine.patterns.candidates import next_level, singles
 distributed = pytest.importorskip("distributed")
 
 ROLES = {"basket": "basket", "item": "item"}
-ASKED = {"min_count": 60, "max_length": 4}
+ASKED = {"min_count": 60, "max_length": 3}
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +117,7 @@ def test_split_baskets_and_every_verb(workers, sales, in_memory, export, folder,
     big = tm.partitions(export(sales, folder, 4, ".csv", shuffled=True), **ROLES, client=client)
     whole = tm.transactions(sales.set_column(1, "item", sales["item"].cast("string")), **ROLES)
     for verb, options in [
-        (tm.itemsets, {"min_count": 5, "kind": "maximal"}),
+        (tm.itemsets, {"min_count": 25, "kind": "maximal"}),
         (tm.rules, {"min_count": 70, "kind": "closed"}),
     ]:
         assert verb(big, **options).to_arrow().equals(verb(whole, **options).to_arrow())

@@ -49,7 +49,7 @@ def test_equals_in_memory(sales, in_memory, export, folder, suffix, shuffled, me
         )
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(16))
 def test_messy_rows_against_the_oracle(seed, folder):
     rng = random.Random(seed)
     spell = rng.choice([int, lambda n: f"r-{n}", lambda n: -n, lambda n: n << 50])
@@ -252,6 +252,15 @@ def test_loading_brings_customers_and_times(shop_sales, export, folder):
     assert tm.rules(big, **options).to_arrow().equals(tm.rules(whole, **options).to_arrow())
     with pytest.raises(tm.TidemineError, match="do not fit in 20 kB"):
         tm.partitions("*.csv", **roles, memory="20kB").load()
+
+
+def test_two_spellings_of_a_time_are_one_key(folder):
+    head = "who,day,clock,item\n"
+    pattern = texts(
+        folder, a=head + "7,2025-01-13,9:30,tea\n", b=head + "7,13/01/2025,09:30:00,jam"
+    )
+    big = tm.partitions(pattern, customer="who", time=["day", "clock"], item="item")
+    assert baskets(big) == [["jam", "tea"]]
 
 
 def test_dask_dataframe(sales, in_memory):

@@ -10,7 +10,7 @@ DEFAULT_MEMORY = 2 * 10**9
 LEAST_MEMORY = 10**4
 
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
-_LONGEST_PART = 1 << 22
+_LONGEST_PART = 1 << 23
 """Longer parts would only fall out of the cache."""
 
 

@@ -32,6 +32,12 @@ WORKER_SECONDS = 30
 MAX_WORKERS = 256
 
 _FAN_IN = 8
+_LOCAL_SETTINGS = {
+    # Dask has glibc hand memory back at once, so that every large array faults in fresh pages.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
+    "distributed.worker.profile.enabled": False,
+}
 _CONNECTIONS: "weakref.WeakValueDictionary[str | int, Connection]" = weakref.WeakValueDictionary()
 
 
@@ -92,27 +98,34 @@ class Connection:
 def local_cluster(workers: int, **options: Any) -> Any:
     """Workers of one thread each, on the loopback interface and without dashboards."""
     dask = _dask()
+    from dask import config
+
     # A new process would run the user's script again, and workers need nothing of it.
     script, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
     try:
-        return dask.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            protocol="tcp://",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-            **options,
-        )
+        with config.set(_LOCAL_SETTINGS):
+            return dask.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                protocol="tcp://",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+                **options,
+            )
     finally:
         sys.modules["__main__"] = script
 
 
 def _close(*owned: Any) -> None:
+    """Quietly: a client that has lost its scheduler logs a traceback when it is closed."""
+    logger = logging.getLogger("distributed.client")
+    logger.disabled, was_disabled = True, logger.disabled
     for each in owned:
         with contextlib.suppress(Exception):
             each.close()
+    logger.disabled = was_disabled
 
 
 class Cluster:

@@ -75,7 +75,7 @@ class Files:
         ]
         self._surveys = list(itertools.chain(*runner.gather(refs, "Opening")))
         named = {fold(n): n for each in self._surveys[::-1] for n in (each.columns or ())[::-1]}
-        self._stored = tuple(named.values())[::-1] or tuple(recipe.named.columns)
+        self._stored = tuple(named.values())[::-1] or tuple(recipe.needs)
         self.given = tuple(name for name in self._entries[0].context if fold(name) not in named)
         self.columns = tuple(dict.fromkeys([*self._stored, *self.given]))
 
@@ -123,14 +123,14 @@ class Frame:
         pass
 
     def survey(self, runner: Runner, recipe: Recipe) -> None:
-        for name in recipe.named.columns:
+        for name in recipe.needs:
             if find_column(name, self.columns) is None:
                 raise no_such_column(name, self.columns)
 
     def tasks(self, runner: Runner, recipe: Recipe) -> tuple[list[list[Any]], int]:
         frame = self._frame
         if recipe.named.item is not None:
-            needs = {fold(name) for name in (*recipe.named.columns, *recipe.wanted)}
+            needs = {fold(name) for name in (*recipe.needs, *recipe.wanted)}
             frame = frame[[name for name in frame.columns if fold(name) in needs]]
         parts = runner.frames(frame.to_delayed())
         return [[(f"partition {at}", part)] for at, part in enumerate(parts)], 0

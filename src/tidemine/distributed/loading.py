@@ -38,7 +38,7 @@ def load(runner: Runner, dataset: Dataset, recipe: Recipe) -> Transactions:
     def later(name: str) -> Column:
         return read([name])[0][0]
 
-    roles = [find_column(name, dataset.columns) or name for name in recipe.named.columns]
+    roles = [find_column(name, dataset.columns) or name for name in recipe.needs]
     names = [name for name in dataset.columns if name != FILENAME or name in roles]
     first = roles if recipe.named.item else names
     columns, was_text = read(first)

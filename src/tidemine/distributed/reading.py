@@ -55,6 +55,13 @@ class Recipe:
     types: Mapping[str, pa.DataType] = field(default_factory=dict)
     """The type that all files must give a column of the condition, where they would differ."""
 
+    @property
+    def needs(self) -> list[str]:
+        """The columns that have a role. A `time` such as "Date+Time" is two."""
+        time = self.named.time or ""
+        both = time.split("+") if time.count("+") == 1 else [time]
+        return [each for name in self.named.columns for each in (both if name == time else [name])]
+
 
 @dataclass(frozen=True)
 class Portion:
@@ -164,7 +171,7 @@ def _survey(entry: Entry, recipe: Recipe) -> Survey:
     table = ParquetTable(file, (), recipe.reading)
     if not len(table):
         return Survey(None, ())
-    for name in _own(recipe.named.columns, entry, table.columns):
+    for name in _own(recipe.needs, entry, table.columns):
         table.resolve(name)
     portions, groups, rows = [], list[int](), 0
     for group in range(table._metadata.num_row_groups):
@@ -191,7 +198,7 @@ def batches(portion: Portion | tuple[str, Any], recipe: Recipe) -> Iterator[Batc
             options = (recipe.layout, recipe.separator, recipe.reading, recipe.ignore_case)
             request = loading._Request(recipe.named, *options)
             if isinstance(table, Table):
-                table = _WithContext.of(table, recipe.named.columns, context)
+                table = _WithContext.of(table, recipe.needs, context)
             rows, roles = request.read(table)
             yield Batch(name, rows, roles, request.notes, context)
 
@@ -234,8 +241,8 @@ def _own(names: Sequence[str], entry: Entry, columns: Sequence[str] = ()) -> lis
 
 
 def _parquet_tables(file: File, portion: Portion, recipe: Recipe) -> Iterator[Table]:
-    whole = ParquetTable(file, recipe.named.columns, recipe.reading)
-    needs = _own([*recipe.named.columns, *recipe.wanted], portion.entry, whole.columns)
+    whole = ParquetTable(file, recipe.needs, recipe.reading)
+    needs = _own([*recipe.needs, *recipe.wanted], portion.entry, whole.columns)
     names = list(dict.fromkeys(map(whole.resolve, needs))) if recipe.named.item else whole.columns
     fields = [whole._fields[name] for name in names]
     options = {
@@ -255,8 +262,8 @@ def _parquet_tables(file: File, portion: Portion, recipe: Recipe) -> Iterator[Ta
 
 def _text_tables(file: File, entry: Entry, recipe: Recipe, size: int) -> Iterator[Table | File]:
     """Each block goes to the reader under the lines that the file starts with."""
-    has_header = bool(recipe.named.columns) or recipe.layout not in (None, "lines")
-    needs = _own(recipe.named.columns, entry)
+    has_header = bool(recipe.needs) or recipe.layout not in (None, "lines")
+    needs = _own(recipe.needs, entry)
     every_column = recipe.named.item is None
     head, skipped = b"", 0
     for data in _blocks(file, recipe.reading.encoding, size):

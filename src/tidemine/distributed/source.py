@@ -10,7 +10,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from tidemine.data import conditions
-from tidemine.data.loading import LAYOUTS
+from tidemine.data.loading import LAYOUTS, _listed
 from tidemine.data.readers.options import Reading
 from tidemine.data.report import Report
 from tidemine.data.rows import Roles
@@ -38,7 +38,7 @@ def partitions(
     basket: str | Sequence[str] | None = None,
     item: str | None = None,
     customer: str | None = None,
-    time: str | None = None,
+    time: str | Sequence[str] | None = None,
     quantity: str | None = None,
     layout: str | None = None,
     separator: str | None = None,
@@ -70,8 +70,7 @@ def partitions(
         check_choice("layout", layout, [each for each in LAYOUTS if each != "spmf"])
     if separator is not None and not (isinstance(separator, str) and separator):
         raise TidemineError(f'`separator` must be text, such as ","; got {separator!r}.')
-    keys = tuple(basket) if isinstance(basket, list | tuple) else (basket,)
-    named = Roles(tuple(key for key in keys if key is not None), item, customer, time, quantity)
+    named = Roles(_listed(basket), item, customer, "+".join(_listed(time)) or None, quantity)
     reading = Reading(encoding, day_first, decimal)
     size = None if memory is None else parse_memory(memory)
     capacity = None if max_candidates is None else whole("max_candidates", max_candidates)
@@ -223,7 +222,7 @@ class Partitions(MiningSource):
         if not self._is_pinned:
             return self.pinned().load()
         self._check_fits()
-        if not self._recipe.named.columns:
+        if not self._recipe.needs:
             loaded = Transactions.from_baskets(self.coded())
         else:
             recipe = replace(self._recipe, types=self._summarised().types)
