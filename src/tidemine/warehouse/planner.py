@@ -139,7 +139,7 @@ class _Mixed:
         if room <= due:
             raise _Dearer("the threshold is below what is stored")
         rest_cost = (self._mining + COUNT) * rest.size + LEDGER * bool(rest.count)
-        filling = COUNT * (total.size - rest.size) / 3  # the usual share that lacks some count
+        filling = COUNT * (total.size - rest.size) * 2 / 3  # real blocks mostly lack some count
         if _cost_of(stored) + rest_cost + filling > self._mining * total.size:
             raise _Dearer("that costs less than using the stored counts")
         floor = min(math.ceil((due + room) / 2), rest.count + 1)
