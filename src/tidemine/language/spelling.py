@@ -1,0 +1,98 @@
+"""Values as the language spells them, and the library's messages in the language's words."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_PASSWORD = re.compile(
+    r"://[^\s:/@']{0,200}(:(?:(?:[^'\n]|''){0,1000}|\S{0,1000}))@"
+    r"|(password=(?:[^&'\n]|'')*&?)",
+    re.IGNORECASE,
+)
+_CLAUSE_WORDS = frozenset({"against", "and", "compare", "highlights", "or", "taxonomy"})
+_WORDS = {"day_first": "DAY FIRST", "ignore_case": "IGNORE CASE"} | {
+    word.lower(): word
+    for word in (
+        *("BASKET", "ITEM", "CUSTOMER", "TIME", "QUANTITY", "TABLE", "LAYOUT", "SEPARATOR"),
+        *("ENCODING", "DECIMAL", "SHEET", "WHERE", "TAXONOMY", "LEVELS", "CHILD", "PARENT"),
+        *("ACROSS", "REPLACE"),
+    )
+}
+_TESTS = {
+    "min_support": ("the support", "support >= {}"),
+    "min_count": ("the count", "count >= {}"),
+    "min_confidence": ("the confidence", "confidence >= {}"),
+    "min_lift": ("the lift", "lift >= {}"),
+    "max_length": ("SIZE(items) <= N", "SIZE(items) <= {}"),
+    "max_consequent": ("SIZE(consequent) <= N", "SIZE(consequent) <= {}"),
+    "include": ("items CONTAINS", ""),
+    "exclude": ("items EXCLUDES", ""),
+    "antecedent": ("antecedent IN", ""),
+    "consequent": ("consequent IN", ""),
+    "antecedent_contains": ("antecedent CONTAINS", ""),
+    "consequent_contains": ("consequent CONTAINS", ""),
+    "level": ("AT", ""),
+    "name": ("NAMED", ""),
+}
+
+
+def text(value: str) -> str:
+    """A string, in the quotes of this language and of SQL."""
+    return "'" + value.replace("'", "''") + "'"
+
+
+def name(column: str, reserved: frozenset[str] = frozenset()) -> str:
+    """A column's name, in quotes if it needs them."""
+    plain = re.fullmatch(r"[A-Za-z_]\w*", column, re.ASCII)
+    if plain and column.lower() not in _CLAUSE_WORDS | reserved:
+        return column
+    return '"' + column.replace('"', '""') + '"'
+
+
+def reading(options: Mapping[str, Any]) -> str:
+    """The keywords of ``transactions`` as the words that follow a source."""
+
+    def clause(option: str, value: Any) -> str:
+        if isinstance(value, bool):
+            return _WORDS[option] if value else "MONTH FIRST" if option == "day_first" else ""
+        if option in ("separator", "encoding", "decimal", "sheet"):
+            return f"{_WORDS[option]} {text(str(value))}"
+        names = value if isinstance(value, list | tuple) else [value]
+        return f"{_WORDS[option]} {', '.join('...' if n is ... else name(str(n)) for n in names)}"
+
+    return " ".join(filter(None, (clause(option, value) for option, value in options.items())))
+
+
+def respell(message: str) -> str:
+    """A message with `min_count=9` and `layout="lines"` as a statement would have them."""
+
+    def words(match: re.Match[str]) -> str:
+        option, value = match.groups()
+        if option in _TESTS:
+            alone, with_value = _TESTS[option]
+            return with_value.format(value) if value and with_value else alone
+        if value is None:
+            return _WORDS.get(option, option)
+        try:
+            given = ast.literal_eval(value)
+        except (SyntaxError, ValueError):
+            return match[0]
+        if option in _WORDS:
+            return reading({option: given})
+        if option == "kind":
+            return f"MINE {str(given).upper()}"
+        return f"USING {option} = {text(given) if isinstance(given, str) else given}"
+
+    return re.sub(r"`(\w+)(?:=([^`\n]+))?`", words, message)
+
+
+def passwords(statement: str) -> Iterator[tuple[int, int]]:
+    """Where the database URLs of a statement, sound or not, hold their passwords."""
+    return (match.span(match.lastindex or 0) for match in _PASSWORD.finditer(statement))
+
+
+def without_passwords(statement: str) -> str:
+    for start, end in reversed(list(passwords(statement))):
+        statement = statement[:start] + statement[end:]
+    return statement
