@@ -47,9 +47,14 @@ class _Compiler:
         self.having = Having(statement.kind)
         if statement.having is not None:
             self.having.add(statement.having, searching=not statement.stored)
-        mentioned = [*self.having.measures, *(column for column, _ in statement.order)]
-        extra = [name for name in mentioned if name in MEASURES and name not in STANDARD]
-        self.measures = tuple(dict.fromkeys(extra)) if statement.kind == "rules" else ()
+        self.ordering = [column for column, _ in statement.order]
+        early = self.ordering if statement.highlights is None else []
+        self.measures = self._further([*self.having.measures, *early])
+
+    def _further(self, columns: list[str]) -> tuple[str, ...]:
+        """Those of some columns that rules have only on request."""
+        extra = [name for name in columns if name in MEASURES and name not in STANDARD]
+        return tuple(dict.fromkeys(extra)) if self.statement.kind == "rules" else ()
 
     def plan(self) -> Plan:
         statement, having = self.statement, self.having
@@ -59,6 +64,8 @@ class _Compiler:
         if statement.highlights is not None:
             self._need("HIGHLIGHTS", "rules")
             found = _call("found", found, "highlights", statement.highlights)
+            if late := self._further(self.ordering):
+                found = _call("found", found, "with_measures", late)
         for column, falls in reversed(statement.order):  # ties keep their order
             found = _call("found", found, "sort", column, descending=falls)
         if statement.limit is not None:

@@ -43,15 +43,18 @@ def format_named(name: str) -> Format:
 def format_of(path: str | os.PathLike[str]) -> Format:
     """The format that a file's suffix names."""
     suffix = Path(path).suffix.lower()
+    if suffix in (".html", ".htm"):
+        return importlib.import_module("tidemine.results.plots.report")
     if suffix not in _SUFFIXES:
         raise TidemineError(
-            f"The name of a result file must end in .csv, .parquet or .jsonl; got {_shown(path)}."
+            "The name of a result file must end in .csv, .parquet or .jsonl, or in .html for a "
+            f"report; got {_shown(path)}."
         )
     return format_named(_SUFFIXES[suffix])
 
 
 def write(result: "Result", target: str | os.PathLike[str]) -> None:
-    """Write every row, in the format that the suffix names."""
+    """Write the result in the format that the suffix names."""
     chosen = format_of(target)
     with replacing(target, result.provenance.inputs) as stream:
         chosen.write(result, stream)

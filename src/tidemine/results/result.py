@@ -21,6 +21,7 @@ from tidemine.runtime.threads import parallel
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
+    from plotly import graph_objects
 
 CHUNK = 1 << 15
 """Rows written out at a time: few enough to stay in the cache."""
@@ -136,11 +137,22 @@ class Result(ABC):
 
         return to_polars(self.to_arrow())
 
+    def plot(self, kind: str | None = None, n: int | None = None) -> "graph_objects.Figure":
+        """A Plotly figure of at most `n` rows. A notebook shows it; elsewhere, call its ``show``.
+
+        `kind` is "scatter" or "network" for rules, "shifts" or "scatter" for changes, and "flow"
+        or "scatter" for sequential rules. The first is the default.
+        """
+        from tidemine.results.plots import plot
+
+        return plot(self, kind, n)
+
     def write(
         self, target: str | os.PathLike[str] | Sink, table: str | None = None, replace: bool = False
     ) -> None:
         """Write every row to a .csv, .parquet or .jsonl file, which ``read`` brings back.
 
+        An .html file is a report instead: one page with pictures, to send to a colleague.
         With a database as the target, store them as `table`, over an old one only if `replace`.
         """
         from tidemine.results.files import write

@@ -26,7 +26,7 @@ _GAP = 2
 _NARROWEST_TEXT = 14
 
 
-class _Column(NamedTuple):
+class ScreenColumn(NamedTuple):
     name: str
     cells: list[str]
     wraps: bool
@@ -69,7 +69,7 @@ def as_table(result: Result, width: int) -> tuple["RenderableType", list[str]]:
     from rich.table import Table
     from rich.text import Text
 
-    every = _columns(result)
+    every = screen_columns(result)
     columns = _fitted(every, width)
     natural, least = ([measure(column) for column in columns] for measure in (_widest, _narrowest))
     sizes = _shrink(natural, least, width - _GAP * (len(columns) - 1))
@@ -89,21 +89,21 @@ def as_table(result: Result, width: int) -> tuple["RenderableType", list[str]]:
     return table, [column.name for column in every if column.name and column.name not in shown]
 
 
-def _widest(column: _Column) -> int:
+def _widest(column: ScreenColumn) -> int:
     from rich.cells import cell_len
 
     return max(map(cell_len, [*column.name.split("\n"), *column.cells]))
 
 
-def _narrowest(column: _Column) -> int:
+def _narrowest(column: ScreenColumn) -> int:
     return min(_widest(column), _NARROWEST_TEXT) if column.wraps else _widest(column)
 
 
-def _fitted(columns: list[_Column], width: int) -> list[_Column]:
+def _fitted(columns: list[ScreenColumn], width: int) -> list[ScreenColumn]:
     """The columns that fit. Long headers take two lines; then `support` goes, which `count`
     implies; then the last columns."""
 
-    def fit(measure: Callable[[_Column], int]) -> bool:
+    def fit(measure: Callable[[ScreenColumn], int]) -> bool:
         return sum(map(measure, columns)) + _GAP * (len(columns) - 1) <= width
 
     if not fit(_widest):
@@ -143,7 +143,7 @@ def _shrink(natural: list[int], least: list[int], room: int) -> list[int]:
 
 def as_html(result: Result, rows: int = ROWS) -> str:
     """The heading, the first rows and the notes, for a notebook."""
-    columns = _columns(result.head(rows))
+    columns = screen_columns(result.head(rows))
 
     def line(tag: str, cells: tuple[str, ...]) -> str:
         parts = (
@@ -169,22 +169,23 @@ def _footer(result: Result, rows: int) -> list[str]:
     return more + [printable(note) for note in result.provenance.notes]
 
 
-def _columns(result: Result) -> list[_Column]:
-    columns: list[_Column] = []
+def screen_columns(result: Result) -> list[ScreenColumn]:
+    """Every row as text, with an unnamed column of arrows between a rule's sides."""
+    columns: list[ScreenColumn] = []
     for name in result.columns:
         if name in result.detail:
             continue
         values = result.column(name)
         if name == "consequent" and columns and columns[-1].name == "antecedent":
-            columns.append(_Column("", ["=>"] * len(values), wraps=False))
-        spell = _speller(name, values.type)
+            columns.append(ScreenColumn("", ["=>"] * len(values), wraps=False))
+        spell = speller(name, values.type)
         cells = ["" if value is None else spell(value) for value in values.to_pylist()]
         numeric = is_number(values.type) or pa.types.is_duration(values.type)
-        columns.append(_Column(printable(name), cells, wraps=not numeric))
+        columns.append(ScreenColumn(printable(name), cells, wraps=not numeric))
     return columns
 
 
-def _speller(name: str, kind: pa.DataType) -> Callable[[Any], str]:
+def speller(name: str, kind: pa.DataType) -> Callable[[Any], str]:
     if pa.types.is_duration(kind):
         return _duration
     if pa.types.is_integer(kind):

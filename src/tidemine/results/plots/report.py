@@ -3,11 +3,15 @@
 import json
 from html import escape
 from importlib import resources
-from typing import BinaryIO
+from importlib.resources.abc import Traversable
+from typing import BinaryIO, NoReturn
 
+from tidemine.data.readers.files import File
 from tidemine.results import plots, views
+from tidemine.results.plots.parts import first_of
 from tidemine.results.result import Result
 from tidemine.results.sorting import sort_order
+from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted, printable
 
 ROWS = 2_000
@@ -28,7 +32,7 @@ def write(result: Result, stream: BinaryIO) -> None:
     if len(result):
         shown = result.head(ROWS)
         whole = f"All {counted(len(result), result.noun)}"
-        cut = f"{plots.parts.first_of(shown, result)}; a .csv or .parquet file holds them all"
+        cut = f"{first_of(shown, result)}; a .csv or .parquet file holds them all"
         sections.append(_table(whole if len(shown) == len(result) else cut, shown))
     notes = "".join(f"<p>{escape(printable(note))}</p>" for note in result.provenance.notes)
     data = json.dumps(figures, allow_nan=False).replace("<", "\\u003c")
@@ -56,7 +60,14 @@ def write(result: Result, stream: BinaryIO) -> None:
     stream.write(page.encode())
 
 
-def plotly_script() -> "resources.abc.Traversable":
+def read(file: File, types: object) -> NoReturn:
+    raise TidemineError(
+        f"{file.name} is a report for people, and cannot be read back. Write the result to a "
+        ".parquet, .csv or .jsonl file as well."
+    )
+
+
+def plotly_script() -> Traversable:
     return resources.files("plotly") / "package_data" / "plotly.min.js"
 
 

@@ -1,0 +1,39 @@
+"""``tidemine explore``."""
+
+import contextlib
+import sys
+import threading
+from typing import Annotated
+
+from tidemine.cli.command import Argument, Option, command
+from tidemine.cli.sources import ReadingOptions
+
+
+@command("Start")
+def explore(
+    source: Annotated[str, Argument("A warehouse, a file, a glob or a database URL.")],
+    reading: ReadingOptions,
+    port: Annotated[int | None, Option("Default: 8765, or any free one if that is taken.")] = None,
+    no_browser: Annotated[bool, Option("Only print the address.")] = False,
+) -> None:
+    """Look at rules, changes and sequences in your browser.
+
+    The page is served to this machine alone, needs no network, and only reads.
+
+      tidemine explore shop.tm
+      tidemine explore sales.csv --basket order_id --item product --time bought_at
+    """
+    import webbrowser
+
+    from tidemine.explorer import Explorer
+    from tidemine.language import spelling
+
+    opened = reading.open(source)
+    origin = f"{spelling.text(source)} {spelling.reading(reading.given())}".strip()
+    explorer = Explorer(opened, origin, port)
+    print(explorer.url, flush=True)
+    print("Open that address in a browser. Ctrl-C stops the explorer.", file=sys.stderr)
+    if not no_browser:
+        threading.Thread(target=webbrowser.open, args=[explorer.url], daemon=True).start()
+    with contextlib.suppress(KeyboardInterrupt):
+        explorer.serve()

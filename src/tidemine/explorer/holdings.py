@@ -1,0 +1,96 @@
+"""What the source holds: its outline and items, and a warehouse's blocks and tracked models."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tidemine.data.columns import truth
+from tidemine.explorer.answers import cells, page_of
+from tidemine.explorer.session import Session
+from tidemine.explorer.state import State
+from tidemine.results import plots, views
+from tidemine.results.plain import PlainTable
+from tidemine.results.result import Result
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.messages import printable
+from tidemine.warehouse import Warehouse
+
+_SUGGESTIONS = 20
+_MODEL_ROWS = 12
+
+
+def source(session: Session, state: State) -> dict[str, Any]:
+    outline = session.outline
+    roles = outline.roles
+    offered = {
+        "rules": roles.item,
+        "compare": roles.item,
+        "sequences": roles.item and roles.customer and roles.time,
+        "warehouse": session.warehouse is not None,
+        "query": roles.item,
+    }
+    return {
+        "name": printable(session.name),
+        "origin": session.origin,
+        "size": len(session.source),
+        "item": roles.item,
+        "items": len(outline.items),
+        "dates": outline.dates and list(map(str, outline.dates)),
+        "facets": [{"name": name, "values": each.values} for name, each in outline.facets.items()],
+        "views": [view for view, is_possible in offered.items() if is_possible],
+    }
+
+
+def items(session: Session, state: State) -> list[str]:
+    """The labels that hold some text, in any case: first those that start with it."""
+    labels, text = session.outline.items, state.text("text")[:200]
+    starting, holding = (
+        truth(test(labels, text, ignore_case=True)) for test in (pc.starts_with, pc.match_substring)
+    )
+    rows = np.concatenate([np.flatnonzero(starting), np.flatnonzero(holding & ~starting)])
+    return [labels[row].as_py() for row in rows[:_SUGGESTIONS].tolist()]
+
+
+def warehouse(session: Session, state: State) -> dict[str, Any]:
+    shop = _warehouse(session)
+    listed = shop.blocks()
+    blocks = PlainTable.from_arrow(listed)
+    unit = "baskets" if "baskets" in blocks.columns else "rows"
+    sizes = listed.select(["block", unit])
+    if shop.settings.every and not shop.settings.split_by and "first" in blocks.columns:
+        sizes = sizes.set_column(0, shop.settings.every, listed["first"])
+    return {
+        "blocks": _paged(blocks, state),
+        "figure": plots.figure(PlainTable.from_arrow(sizes)),
+        "models": [
+            {"name": row.pop("name"), "about": [printable(str(x)) for x in row.values() if x]}
+            for row in shop.models().to_pylist()
+        ],
+    }
+
+
+def model(session: Session, state: State) -> dict[str, Any]:
+    """Whatever a model's result is: its own picture if it has one, and its rows or its text."""
+    learned = _warehouse(session).model(state.text("model")).result()
+    if isinstance(learned, Result):
+        page = learned.head(_MODEL_ROWS)
+        figure = plots.figure(learned, n=_MODEL_ROWS if learned.kind == "itemsets" else None)
+        return {"title": views.heading(learned), "table": cells(page), "figure": figure}
+    if not hasattr(learned, "plot"):
+        return {"text": "\n".join(map(printable, str(learned).splitlines()))}
+    drawn = json.loads(learned.plot().to_json())
+    drawn["layout"].setdefault("height", 480)
+    return {"figure": drawn}
+
+
+def _warehouse(session: Session) -> Warehouse:
+    if session.warehouse is None:
+        raise TidemineError("Only a warehouse has blocks and tracked models.")
+    return session.warehouse
+
+
+def _paged(rows: Result, state: State) -> dict[str, Any]:
+    page, first = page_of(rows, state)
+    return {"total": len(rows), "first": first, **cells(page)}
