@@ -4,7 +4,6 @@ from typing import Any
 
 import pyarrow as pa
 
-import tidemine
 from tidemine.explorer import statements
 from tidemine.explorer.session import Session
 from tidemine.explorer.state import State
@@ -13,6 +12,7 @@ from tidemine.results.plots.parts import Figure, plain
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted, printable
+from tidemine.verbs.trend import trend as follow
 
 PERIODS = ("day", "week", "month", "quarter", "year")
 
@@ -38,7 +38,7 @@ def trend(session: Session, state: State) -> Figure:
     check_choice("by", by, [*(PERIODS if outline.dates else ()), *outline.facets])
     overall = _pattern(session, state)[0]
     source = session.narrowed(statements.slice_of(session, state))
-    found = tidemine.trend(source, state.every("if"), state.every("then") or None, by=by)
+    found = follow(source, state.every("if"), state.every("then") or None, by=by)
     measure = "confidence" if state.every("then") else "support"
     title = f"{measure.capitalize()} by {by}"
     if by in outline.facets:
