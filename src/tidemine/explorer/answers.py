@@ -20,8 +20,8 @@ from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.messages import counted, printable
 
 _IN_NETWORK = 25
-_NAME_WIDTH = 88
-"""The pixels that a name takes in a network."""
+_NAME_WIDTH, _MARGINS = 92, 90
+"""In pixels, what a name takes in a network, and what is not there for names."""
 
 
 class TooLow(TidemineError):
@@ -67,6 +67,7 @@ def table(session: Session, state: State) -> dict[str, Any]:
         "facts": facts,
         "notes": [printable(spelling.respell(note)) for note in notes],
         "support": _support(found),
+        "order": statement.order[0] if statement.order else None,
         "total": len(found),
         "first": first,
         **cells(page),
@@ -84,7 +85,9 @@ def figures(session: Session, state: State) -> list[Figure]:
             for kind in plots.kinds(found)
         ]
     scatter = plots.figure(whole, "scatter", ringed=page)
-    network = _of_page(page, "network", columns=state.whole("width", 600, 250) // _NAME_WIDTH)
+    scatter["layout"]["title"]["text"] += "; those above are ringed"
+    columns = (state.whole("width", 600, 300, 2000) - _MARGINS) // _NAME_WIDTH
+    network = _of_page(page, "network", columns=columns)
     for figure, rows in ((scatter, [whole, page]), (network, [page])):
         marked = [trace for trace in figure["data"] if "customdata" in trace]
         for trace, source in zip(marked, rows, strict=False):

@@ -65,7 +65,7 @@ def warehouse(session: Session, state: State) -> dict[str, Any]:
         "blocks": _paged(blocks, state),
         "figure": plots.figure(PlainTable.from_arrow(sizes)),
         "models": [
-            {"name": row.pop("name"), "about": [printable(str(x)) for x in row.values() if x]}
+            {"name": row["name"], "about": printable(row["settings"])}
             for row in shop.models().to_pylist()
         ],
     }

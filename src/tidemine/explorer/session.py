@@ -8,13 +8,14 @@ from pathlib import PurePath
 from typing import Any, Self
 
 from tidemine.data.source import Source
+from tidemine.explorer.held import Held
 from tidemine.explorer.outline import Outline
 from tidemine.language import Plan, compile_statement, parse
 from tidemine.language.plan import Call, Name
 from tidemine.language.spelling import without_passwords
 from tidemine.language.syntax import Origin, Place, Statement
 from tidemine.runtime.errors import TidemineError
-from tidemine.warehouse import Warehouse
+from tidemine.warehouse import Slice, Warehouse
 
 MAX_RESULTS = 3_000_000
 """A larger answer is refused, with a threshold that fits."""
@@ -28,11 +29,15 @@ _ALLOWED = {
 """The only calls that a page can cause. None opens or writes anything."""
 
 
+def _pinned(source: Source) -> Source:
+    return Held(source.pinned()) if isinstance(source, Slice) else source.pinned()
+
+
 class Session:
     def __init__(self, source: Source, origin: str) -> None:
         self.origin = without_passwords(origin)
         self.warehouse = source if isinstance(source, Warehouse) else None
-        self.source = source.pinned()
+        self.source = _pinned(source)
         self._origin = parse(f"MINE RULES FROM {self.origin}")[0].origin
         place = self._origin.place.text
         self.name = self._origin.options.get("table") or PurePath(place).name or place
@@ -42,16 +47,13 @@ class Session:
     def current(self) -> Self:
         """Catch up with whatever has been appended to a warehouse, or deleted from it."""
         if self.warehouse is not None and (version := self._fingerprint()) != self._version:
-            self._version, self.source = version, self.warehouse.pinned()
-            self.forget()
+            self._version, self.source = version, _pinned(self.warehouse)
+            self._memory.clear()
+            vars(self).pop("outline", None)
         return self
 
     def _fingerprint(self) -> object:
         return None if self.warehouse is None else self.warehouse.appends()
-
-    def forget(self) -> None:
-        self._memory.clear()
-        vars(self).pop("outline", None)
 
     @cached_property
     def outline(self) -> Outline:

@@ -109,7 +109,7 @@ def _changes(session: Session, state: State) -> list[str]:
 def _sequences(session: Session, state: State) -> list[str]:
     of_rules = _of_rules(state)
     tests = [
-        _at_least("support", state.percent("sequence_support")),
+        _at_least("support", state.percent("sequence_support", "5")),
         _at_least("confidence", state.percent("confidence", "10") if of_rules else ""),
         _holding("items", state),
         f"SIZE(items) = {state.whole('length', 2, 2, 5)}",

@@ -196,7 +196,7 @@ def speller(name: str, kind: pa.DataType) -> Callable[[Any], str]:
         return pattern_text
     if is_p_value(name):
         return "{:.2g}".format
-    if name.startswith("support"):
+    if "support" in name.split("_"):
         return lambda value: _decimal(value * 100, 2) + "%"
     if name.startswith("confidence"):
         return lambda value: _decimal(value * 100, 1) + "%"

@@ -84,6 +84,8 @@ export function answerPanel({ support, choice, typed = false }) {
       if (charts.querySelectorAll(".chart").length !== answer.length) {
         fill(charts, answer.map(() => h("section.card", {}, h("div.chart"))));
       }
+      const tallest = Math.max(...answer.map(({ layout }) => layout.height));
+      if (!isStacked) for (const { layout } of answer) layout.height = tallest;
       const places = charts.querySelectorAll(".chart");
       await Promise.all(answer.map((figure, at) => chart(places[at], figure, !typed && open)));
     }

@@ -28,7 +28,7 @@ export const pattern = (steps) =>
     step.map((name) => h("span.item", {}, name)),
   ]);
 
-export function table({ columns, rows, patterns }, { sortable = false, open } = {}) {
+export function table({ columns, rows, patterns, order }, { sortable = false, open } = {}) {
   function line(cells, row) {
     const opens = open && patterns;
     const content = (cell, at) => {
@@ -39,17 +39,17 @@ export function table({ columns, rows, patterns }, { sortable = false, open } = 
     const each = cells.map((cell, at) => h(`td.${classOf(columns[at])}`, {}, content(cell, at)));
     return opens ? h("tr.opens", { onclick: () => open(patterns[row]) }, each) : h("tr", {}, each);
   }
-  const head = h("thead", {}, h("tr", {}, columns.map((column) => header(column, sortable))));
+  const head = h("thead", {}, h("tr", {}, columns.map((each) => header(each, sortable, order))));
   return h("div.scroll", {}, h("table", {}, head, h("tbody", { onkeydown: move }, rows.map(line))));
 }
 
 const classOf = ({ name, kind }) =>
   kind === "number" ? "number" : name === "consequent" ? "text.then" : "text";
 
-function header(column, sortable) {
+function header(column, sortable, sorted) {
   const { name, kind } = column;
   const label = LABELS[name] ?? spaced(name);
-  const order = state.get("sort") === name ? state.get("order", "DESC") : null;
+  const order = sorted?.[0] === name && (sorted[1] ? "DESC" : "ASC");
   const usual = kind === "number" && name !== "q_value" ? "DESC" : "ASC";
   const next = order ? { DESC: "ASC", ASC: "DESC" }[order] : usual;
   const sort = () => state.ask({ sort: name, order: next });

@@ -8,16 +8,17 @@ from tidemine.results.plots import parts, placing, scatter
 from tidemine.results.plots.parts import GREY, TEAL, Figure
 from tidemine.results.result import Result
 from tidemine.results.views import pattern_text
+from tidemine.runtime.arrays import Floats, Mask
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted
 
 MOST = 200
 
-_ROW = 62
-"""The pixels in height of a link between two items."""
+_LINK, _ROW = 0.6, 62
+"""A link's length and a unit's height in pixels, where the width of a name is the unit."""
 
 
-def rules(result: Result, n: int = 20, columns: int = 8) -> Figure:
+def rules(result: Result, n: int = 20, columns: int = 9) -> Figure:
     """Up to `n` rules: the highlights, if there are more. About `columns` names fit across."""
     if n > MOST:
         raise TidemineError(f"A network of more than {MOST} rules cannot be read; lower `n`.")
@@ -36,7 +37,8 @@ def rules(result: Result, n: int = 20, columns: int = 8) -> Figure:
         for item in side[rule]
     ]
     nodes = {item: node for node, item in enumerate(dict.fromkeys(item for item, _, _ in ends))}
-    places = _places(nodes, ends, len(shown), columns)
+    links = [(nodes[item], len(nodes) + rule, _LINK) for item, rule, _ in ends]
+    places = placing.place(len(nodes) + len(shown), links, columns)
     items, dots = places[: len(nodes)], places[len(nodes) :]
 
     names = [pattern_text(item) for item in nodes]
@@ -71,12 +73,7 @@ def rules(result: Result, n: int = 20, columns: int = 8) -> Figure:
     )
 
 
-def _places(nodes: dict[Any, int], ends: list[Any], rules: int, columns: int) -> Any:
-    links = [(nodes[item], len(nodes) + rule, 0.55) for item, rule, _ in ends]
-    return placing.place(len(nodes) + rules, links, aspect=columns**2 / max(48, 1.7 * len(nodes)))
-
-
-def _labelled_below(nodes: dict[Any, int], ends: list[Any], items: Any, dots: Any) -> Any:
+def _labelled_below(nodes: dict[Any, int], ends: list[Any], items: Floats, dots: Floats) -> Mask:
     """A name goes on the side of its item that has fewer lines."""
     pull = np.zeros(len(nodes))
     for item, rule, _ in ends:
@@ -84,12 +81,12 @@ def _labelled_below(nodes: dict[Any, int], ends: list[Any], items: Any, dots: An
     return pull > 0
 
 
-def _marks(places: Any, marker: dict[str, Any]) -> dict[str, Any]:
+def _marks(places: Floats, marker: dict[str, Any]) -> dict[str, Any]:
     x, y = places.T.tolist()
     return {"type": "scatter", "mode": "markers", "x": x, "y": y, "marker": marker | {"opacity": 1}}
 
 
-def _links(pairs: list[tuple[Any, Any]], arrow: int) -> dict[str, Any]:
+def _links(pairs: list[tuple[Floats, Floats]], arrow: int) -> dict[str, Any]:
     x, y = (
         [value for start, end in pairs for value in (float(start[i]), float(end[i]), None)]
         for i in (0, 1)

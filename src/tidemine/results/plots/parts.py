@@ -74,8 +74,8 @@ def first_of(shown: Result, result: Result) -> str:
 
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
-    named = {"title": {"text": plain(title), "standoff": 8}, "automargin": True, "zeroline": False}
-    return named | options
+    named = {"title": {"text": plain(title), "standoff": 10, "font": {"size": 12}}}
+    return named | {"automargin": True, "zeroline": False, "ticklabelstandoff": 5} | options
 
 
 def row_axis(labels: list[str]) -> dict[str, Any]:
@@ -83,7 +83,7 @@ def row_axis(labels: list[str]) -> dict[str, Any]:
     ticks = {"tickvals": list(range(len(labels))), "ticktext": [wrapped(x, 30, 2) for x in labels]}
     tall = any("<br>" in text for text in ticks["ticktext"])  # type: ignore[operator]
     return {
-        "yaxis": axis("", range=[len(labels) - 0.4, -0.6], showgrid=False, ticklabelstandoff=6)
+        "yaxis": axis("", range=[len(labels) - 0.4, -0.6], showgrid=False)
         | {"fixedrange": True, "tickfont": {"size": 11}, **ticks},
         "height": 110 + max(len(labels), 3) * (_BAR + 6 * tall),
     }
@@ -91,8 +91,8 @@ def row_axis(labels: list[str]) -> dict[str, Any]:
 
 def framed(title: str, data: list[dict[str, Any]], **layout: Any) -> Figure:
     frame = {
-        "title": {"text": plain(title), "x": 0, "xref": "container", "pad": {"l": 12}}
-        | {"font": {"size": 13}},
+        "title": {"text": plain(title), "x": 0, "xref": "container", "y": 1, "yanchor": "top"}
+        | {"pad": {"l": 12, "t": 16}, "font": {"size": 13}},
         "height": 440,
         "margin": {"l": 12, "r": 16, "t": 44, "b": 12},
         "showlegend": False,

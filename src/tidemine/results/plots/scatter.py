@@ -64,8 +64,8 @@ def lift_scale(logs: Floats) -> dict[str, Any]:
     low, high = float(logs.min()), float(max(logs.max(), logs.min() + 0.05))
     ticks = np.linspace(low, high, 4)
     labels = [f"{lift:,.0f}" if lift >= 10 else f"{lift:.2g}" for lift in 10**ticks]
-    bar = {"title": {"text": "lift"}, "thickness": 10, "len": 0.7, "outlinewidth": 0}
-    bar |= {"tickvals": ticks.tolist(), "ticktext": labels}
+    bar = {"title": {"text": "lift", "font": {"size": 12}}, "thickness": 10, "len": 220, "lenmode": "pixels"}
+    bar |= {"outlinewidth": 0, "tickvals": ticks.tolist(), "ticktext": labels}
     return {"colorscale": HEAT, "cmin": low, "cmax": high, "colorbar": bar}
 
 

@@ -37,7 +37,7 @@ def table(
     if over_time:
         times = [time and str(time) for time in shown.column(shown.columns[0]).to_pylist()]
         trace |= {"type": "scatter", "mode": "lines+markers", "x": times, "y": parts.listed(values)}
-        trace |= {"line": {"color": TEAL, "width": 2}, "marker": {"size": 5}}
+        trace |= {"line": {"color": TEAL, "width": 2}, "marker": {"size": 5}, "cliponaxis": False}
         layout = {"xaxis": parts.axis("", showgrid=False), "yaxis": scale, "height": 300}
     else:
         trace |= {"type": "bar", "orientation": "h", "x": parts.listed(values), "width": 0.62}

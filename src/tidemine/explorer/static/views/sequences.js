@@ -15,7 +15,7 @@ const GAPS = [[1, "1 day"], ...[3, 7, 14, 30, 90].map((days) => [days, `${days} 
 export function build(source) {
   const stops = controls.supportStops(Math.min(source.size, 2000));
   const hint = "Least share of customers with the sequence";
-  const support = new Slider("sequence_support", "Support", hint, stops);
+  const support = new Slider("sequence_support", "Support", hint, stops, { otherwise: "5" });
   const confidence = controls.confidenceSlider(support, "Least share that goes on to the next step");
   state.watch(() => (confidence.element.hidden = state.get("show") === "all"));
   return {

@@ -56,7 +56,7 @@ function modelsCard() {
     const tab = ({ name }) =>
       h("button", { name, ariaPressed: name === asked, onclick: () => state.set({ model: name }) }, name);
     fill(tabs, models.map(tab));
-    const about = h("p.muted.about", {}, model.about.join(" · "));
+    const about = h("p.muted.code.about", {}, model.about);
     fill(body, about, skeleton(5));
     const answer = await channel.ask(new URLSearchParams({ model: model.name }));
     if (!answer) return;
