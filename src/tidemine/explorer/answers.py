@@ -20,7 +20,7 @@ from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.messages import counted, printable
 
 _IN_NETWORK = 25
-_NAME_WIDTH, _MARGINS = 92, 90
+_NAME_WIDTH, _MARGINS = 104, 100
 """In pixels, what a name takes in a network, and what is not there for names."""
 
 
@@ -85,8 +85,9 @@ def figures(session: Session, state: State) -> list[Figure]:
             for kind in plots.kinds(found)
         ]
     scatter = plots.figure(whole, "scatter", ringed=page)
-    scatter["layout"]["title"]["text"] += "; those above are ringed"
-    columns = (state.whole("width", 600, 300, 2000) - _MARGINS) // _NAME_WIDTH
+    width = state.whole("width", 600, 320, 2000)
+    scatter["layout"]["title"]["text"] += "; rings: the rows above" * (width > 480)
+    columns = (width - _MARGINS) // _NAME_WIDTH
     network = _of_page(page, "network", columns=columns)
     for figure, rows in ((scatter, [whole, page]), (network, [page])):
         marked = [trace for trace in figure["data"] if "customdata" in trace]

@@ -27,7 +27,7 @@ def source(session: Session, state: State) -> dict[str, Any]:
     offered = {
         "rules": roles.item,
         "compare": roles.item,
-        "sequences": roles.item and roles.customer and roles.time,
+        "sequences": roles.item and roles.customer and roles.time and session.source.loadable,
         "warehouse": session.warehouse is not None,
         "query": roles.item,
     }

@@ -34,6 +34,9 @@ class Outline:
 
     @classmethod
     def of(cls, source: Source) -> Self:
+        if not source.loadable:  # its columns can be filtered on, but not looked through
+            known = getattr(source, "roles", Roles(item="item"))
+            return cls(known, (), _in_order(as_text(source.catalogue())), None, {})
         # A source that can describe itself is not loaded.
         rows: Any = source if hasattr(source, "distinct") else _Loaded(source)
         roles: Roles = rows.roles
@@ -50,8 +53,8 @@ class Outline:
                 facets[name] = Facet(as_text(values).to_pylist(), pa.types.is_integer(values.type))
         first, last = rows.time_range()
         dates = (_day(first), _day(last)) if isinstance(first, datetime.date) else None
-        items = as_text(source.catalogue())
-        return cls(roles, tuple(rows.columns), items.take(pc.array_sort_indices(items)), dates, facets)
+        items = _in_order(as_text(source.catalogue()))
+        return cls(roles, tuple(rows.columns), items, dates, facets)
 
 
 class _Loaded:
@@ -66,13 +69,17 @@ class _Loaded:
         if not _is_nominal(values.type) or len(pc.unique(values[: 20 * limit])) > limit + 1:
             return None
         found = pc.unique(values).drop_null()
-        return found.take(pc.array_sort_indices(found)) if len(found) <= limit else None
+        return _in_order(found) if len(found) <= limit else None
 
     def time_range(self) -> tuple[Any, Any]:
         if self.roles.time is None:
             return None, None
         ends = pc.min_max(self._loaded.column(self.roles.time))
         return ends[0].as_py(), ends[1].as_py()
+
+
+def _in_order(values: pa.Array) -> pa.Array:
+    return values.take(pc.array_sort_indices(values))
 
 
 def _is_nominal(kind: pa.DataType) -> bool:

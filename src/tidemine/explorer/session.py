@@ -30,7 +30,10 @@ _ALLOWED = {
 
 
 def _pinned(source: Source) -> Source:
-    return Held(source.pinned()) if isinstance(source, Slice) else source.pinned()
+    """What to keep between questions. A database is read once, so that no lock is held on it."""
+    if isinstance(source, Slice):
+        return Held(source.pinned())
+    return source.load() if source.loadable else source
 
 
 class Session:

@@ -11,6 +11,7 @@ from tidemine.explorer.state import State
 from tidemine.language import spelling
 from tidemine.language.parsing import on_one_line
 from tidemine.runtime.errors import TidemineError
+from tidemine.warehouse.settings import VIRTUAL
 
 VIEWS = ("rules", "compare", "sequences", "query")
 ROWS, MOST_ROWS = 12, 100
@@ -75,7 +76,8 @@ def slice_of(session: Session, state: State, side: str = "") -> str:
         chosen = f"IN ({', '.join(values)})" if len(values) > 1 else f"= {values[0]}"
         parts.append(f"{_column(name)} {chosen}")
     if typed := on_one_line(state.text(f"{side}where")):
-        conditions.mentioned(typed, [*outline.columns, "_block", "_append"])  # one expression
+        if outline.columns:  # so that a mistake is told of the condition alone
+            conditions.mentioned(typed, [*outline.columns, *VIRTUAL])
         parts.append(f"({typed})" if parts else typed)
     return " AND ".join(parts)
 

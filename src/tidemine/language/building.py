@@ -25,8 +25,12 @@ HIGHLIGHTS = 20
 
 _LONGEST_NUMBER = 30
 _SIDES = {"body": "antecedent", "head": "consequent"}
-_SWITCHES = {"day": ("day_first", True), "month": ("day_first", False)}
-_SWITCHES["ignore"] = ("ignore_case", True)
+_SWITCHES = {
+    "day": ("day_first", True),
+    "month": ("day_first", False),
+    "ignore": ("ignore_case", True),
+    "in": ("in_database", True),
+}
 _RENAMED = {"at": "level", "named": "name"}
 
 Setting = tuple[Token, str, Any]
@@ -126,7 +130,7 @@ class Builder(Transformer[Token, list[Statement]]):
     def _only_child(self, child: Any) -> Any:
         return child
 
-    other = where = having = column = table = database = side = _only_child
+    other = where = having = column = table = sink = side = _only_child
 
     def _children(self, *children: Any) -> tuple[Any, ...]:
         return children

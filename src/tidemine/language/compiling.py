@@ -4,7 +4,6 @@ import inspect
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import tidemine
@@ -183,7 +182,7 @@ class _Compiler:
             raise TidemineError("TABLE goes with a database URL, such as 'sqlite:///shop.db'.")
         if isinstance(given, str) and _is_pattern(given):
             return _checked(_call(variable, None, "partitions", given, **options))
-        return _call(variable, None, "transactions", given, **options)
+        return _checked(_call(variable, None, "transactions", given, **options))
 
     def _taxonomy(self, origin: Origin) -> dict[str, Any]:
         self._need("TAXONOMY", "itemsets", "rules")
@@ -233,8 +232,8 @@ def _checked(call: Call) -> Call:
 
 
 def _is_folder(text: str) -> bool:
-    return bool(text) and os.path.isdir(os.path.expanduser(text))  # noqa: PTH111, PTH112
+    return text.endswith(".tm") or os.path.isdir(os.path.expanduser(text))  # noqa: PTH111, PTH112
 
 
 def _is_pattern(text: str) -> bool:
-    return re.search(r"[*?\[]", text) is not None and not os.path.exists(Path(text))  # noqa: PTH110
+    return re.search(r"[*?\[]", text) is not None and not os.path.exists(text)  # noqa: PTH110

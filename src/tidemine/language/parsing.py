@@ -118,6 +118,8 @@ def _expectation(text: str, at: int, accepted: Collection[str]) -> str:
     hint = suggest(found, keywords).replace("'", "") if 2 < len(found) < _EXCERPT else ""
     if found[0] == '"' and "STRING" in accepted:
         hint = " Text goes in 'single quotes'."
+    elif found in ".:/-\\" and {"WHERE", "HIGHLIGHTS"} <= set(keywords):
+        hint = " A path or a URL goes in 'single quotes'."
     return f"{expected}, but found {shown}.{hint}"
 
 

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 _PASSWORD = re.compile(
-    r"://[^\s:/@']{0,200}(:(?:(?:[^'\n]|''){0,1000}|\S{0,1000}))@"
-    r"|(password=(?:[^&'\n]|'')*&?)",
+    # Up to the last @ of the string, or of the word if quotes went astray. A port is no password.
+    r"://[^\s:/']{0,200}(:(?!\d+(?:/[^?@]{0,200})?\?\w+=)(?:(?:[^'\n]|''){0,500}|\S{0,500}))@"
+    r"|(?<=[?&])((?:ssl)?password=(?:[^&'\n]|'')*&?)",
     re.IGNORECASE,
 )
 _CLAUSE_WORDS = frozenset({"against", "and", "compare", "highlights", "or", "taxonomy"})
-_WORDS = {"day_first": "DAY FIRST", "ignore_case": "IGNORE CASE"} | {
-    word.lower(): word
+_WORDS = {
+    word.lower().replace(" ", "_"): word
     for word in (
         *("BASKET", "ITEM", "CUSTOMER", "TIME", "QUANTITY", "TABLE", "LAYOUT", "SEPARATOR"),
         *("ENCODING", "DECIMAL", "SHEET", "WHERE", "TAXONOMY", "LEVELS", "CHILD", "PARENT"),
-        *("ACROSS", "REPLACE"),
+        *("ACROSS", "REPLACE", "DAY FIRST", "IGNORE CASE", "IN DATABASE"),
     )
 }
 _TESTS = {

@@ -27,9 +27,11 @@ def explore(
 
     from tidemine.explorer import Explorer
     from tidemine.language import spelling
+    from tidemine.warehouse import Warehouse
 
     opened = reading.open(source)
-    origin = f"{spelling.text(source)} {spelling.reading(reading.given())}".strip()
+    options = {} if isinstance(opened, Warehouse) else reading.given()
+    origin = f"{spelling.text(source)} {spelling.reading(options)}".strip()
     explorer = Explorer(opened, origin, port)
     print(explorer.url, flush=True)
     print("Open that address in a browser. Ctrl-C stops the explorer.", file=sys.stderr)

@@ -11,6 +11,9 @@ import { pager, table } from "./table.js";
 /** Milliseconds of calm before the pictures are drawn, so that they never hold up a slider. */
 const CALM = 250;
 
+/** Pictures that stand side by side are stretched to one height, up to this. */
+const TALLEST = 620;
+
 /** `support` is the view's slider; `choice` its toggle; `typed` says that the user wrote the statement. */
 export function answerPanel({ support, choice, typed = false }) {
   const [tables, figures] = [new Channel("table"), new Channel("figures")];
@@ -71,12 +74,13 @@ export function answerPanel({ support, choice, typed = false }) {
     fill(notes, answer.notes.map((note) => h("p", {}, note)));
     fill(download, `Download ${counted(answer.total, "row")}`).href = `api/csv?${query}`;
     foot.show(answer);
+    charts.dataset.kind = answer.kind;
   }
 
   async function drawCharts(query) {
     if (!element.isConnected) return;
     const isStacked = matchMedia("(max-width: 1100px)").matches;
-    const width = Math.round(charts.clientWidth * (isStacked ? 1 : 0.5));
+    const width = Math.round(element.clientWidth * (isStacked ? 1 : 0.59));
     const answer = await figures.ask(`${query}&width=${width}`);
     if (!answer) return;
     if (answer.error) fill(charts, h("section.card", {}, failure(answer.error)));
@@ -84,8 +88,8 @@ export function answerPanel({ support, choice, typed = false }) {
       if (charts.querySelectorAll(".chart").length !== answer.length) {
         fill(charts, answer.map(() => h("section.card", {}, h("div.chart"))));
       }
-      const tallest = Math.max(...answer.map(({ layout }) => layout.height));
-      if (!isStacked) for (const { layout } of answer) layout.height = tallest;
+      const tallest = Math.min(Math.max(...answer.map(({ layout }) => layout.height)), TALLEST);
+      for (const { layout } of isStacked ? [] : answer) layout.height = Math.max(layout.height, tallest);
       const places = charts.querySelectorAll(".chart");
       await Promise.all(answer.map((figure, at) => chart(places[at], figure, !typed && open)));
     }

@@ -8,6 +8,9 @@ const PAGE_SIZES = [12, 25, 50, 100];
 
 const LABELS = { antecedent: "if", consequent: "then", q_value: "q-value" };
 
+/** The columns that a phone leaves to the opened row. */
+const MINOR = /^(count.*|support|adjusted_lift|customers|stands_for|q_value)$/;
+
 const MEANINGS = {
   count: "How many hold the whole pattern",
   support: "The share that holds the whole pattern",
@@ -43,8 +46,10 @@ export function table({ columns, rows, patterns, order }, { sortable = false, op
   return h("div.scroll", {}, h("table", {}, head, h("tbody", { onkeydown: move }, rows.map(line))));
 }
 
-const classOf = ({ name, kind }) =>
-  kind === "number" ? "number" : name === "consequent" ? "text.then" : "text";
+function classOf({ name, kind }) {
+  if (kind === "number") return MINOR.test(name) ? "number.minor" : "number";
+  return name === "consequent" ? "text.then" : "text";
+}
 
 function header(column, sortable, sorted) {
   const { name, kind } = column;

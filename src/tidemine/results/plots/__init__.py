@@ -42,4 +42,5 @@ def plot(result: Result, kind: str | None, n: int | None) -> "graph_objects.Figu
     from plotly import graph_objects
 
     drawn = figure(result, kind, n)
-    return graph_objects.Figure(drawn["data"], drawn["layout"] | {"template": "plotly_white"})
+    made = graph_objects.Figure(drawn["data"], drawn["layout"] | {"template": "plotly_white"})
+    return made.update_annotations(bgcolor="white")

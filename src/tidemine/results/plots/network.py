@@ -8,17 +8,18 @@ from tidemine.results.plots import parts, placing, scatter
 from tidemine.results.plots.parts import GREY, TEAL, Figure
 from tidemine.results.result import Result
 from tidemine.results.views import pattern_text
-from tidemine.runtime.arrays import Floats, Mask
+from tidemine.runtime.arrays import Floats
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted
 
-MOST = 200
+MOST = 100
 
-_LINK, _ROW = 0.6, 62
-"""A link's length and a unit's height in pixels, where the width of a name is the unit."""
+_LETTERS = 14
+_ROW = 84
+"""The pixels from one row of names to the next."""
 
 
-def rules(result: Result, n: int = 20, columns: int = 9) -> Figure:
+def rules(result: Result, n: int = 20, columns: int = 7) -> Figure:
     """Up to `n` rules: the highlights, if there are more. About `columns` names fit across."""
     if n > MOST:
         raise TidemineError(f"A network of more than {MOST} rules cannot be read; lower `n`.")
@@ -29,61 +30,52 @@ def rules(result: Result, n: int = 20, columns: int = 9) -> Figure:
         if not len(shown):
             shown = result.head(n)
             title = parts.first_of(shown, result)
-    sides = [shown.column(side).to_pylist() for side in ("antecedent", "consequent")]
-    ends = [
-        (item, rule, bool(right))
-        for rule in range(len(shown))
-        for right, side in enumerate(sides)
-        for item in side[rule]
-    ]
-    nodes = {item: node for node, item in enumerate(dict.fromkeys(item for item, _, _ in ends))}
-    links = [(nodes[item], len(nodes) + rule, _LINK) for item, rule, _ in ends]
-    places = placing.place(len(nodes) + len(shown), links, columns)
-    items, dots = places[: len(nodes)], places[len(nodes) :]
+    return _drawn(shown, title, columns)
 
+
+def _drawn(shown: Result, title: str, columns: int) -> Figure:
+    nodes: dict[Any, int] = {}
+    lefts, rights = (
+        [[nodes.setdefault(item, len(nodes)) for item in side] for side in column.to_pylist()]
+        for column in (shown.column("antecedent"), shown.column("consequent"))
+    )
+    wholes = [left + right for left, right in zip(lefts, rights, strict=True)]
+    items, dots = placing.place(wholes, len(nodes), columns)
     names = [pattern_text(item) for item in nodes]
-    lower = _labelled_below(nodes, ends, items, dots)
+    labels = [parts.wrapped(name, _LETTERS, 2) for name in names]
+
+    def rim(item: int, rule: int) -> Floats:
+        """Where the line from a rule's dot meets an item's box."""
+        way, tall = dots[rule] - items[item], "<br>" in labels[item]
+        half = np.array([0.5, (19 if tall else 12) / _ROW])
+        return items[item] + way / max(np.abs(way / half))
+
     supports, lifts = parts.numbers(shown, "support"), scatter.log_lifts(shown)
-    sizes = 9 + 9 * np.sqrt(supports / supports.max())
+    sizes = 8 + 8 * np.sqrt(supports / supports.max())
+    marker = {"size": sizes.tolist(), "color": lifts, "coloraxis": "coloraxis", "opacity": 1}
     data = [
-        _links([(items[nodes[item]], dots[rule]) for item, rule, right in ends if not right], 0),
-        _links([(dots[rule], items[nodes[item]]) for item, rule, right in ends if right], 9),
-        _marks(dots, {"size": sizes.tolist(), "color": lifts, "coloraxis": "coloraxis"})
-        | {"customdata": list(range(len(shown))), **parts.tooltips(shown)},
-        _marks(items, {"size": 7, "color": TEAL, "symbol": "square"})
-        | {
-            "mode": "markers+text",
-            "text": [parts.wrapped(name, 15, 2) for name in names],
-            "textposition": np.where(lower, "bottom center", "top center").tolist(),
-            "textfont": {"size": 11},
-            "cliponaxis": False,
-            "hovertext": [parts.wrapped(name, 44, 6) for name in names],
-            "hoverinfo": "text",
-        },
+        _links([(rim(x, rule), dots[rule]) for rule, side in enumerate(lefts) for x in side], 0),
+        _links([(dots[rule], rim(x, rule)) for rule, side in enumerate(rights) for x in side], 9),
+        {"type": "scatter", "mode": "markers", "x": dots[:, 0].tolist(), "y": dots[:, 1].tolist()}
+        | {"marker": marker, "customdata": list(range(len(shown))), **parts.tooltips(shown)},
     ]
-    (left, top), (right, bottom) = places.min(axis=0) - 0.6, places.max(axis=0) + 0.6
-    spare = max(0, min(columns, 4) - (right - left)) / 2
+    box = {"showarrow": False, "bordercolor": TEAL, "borderpad": 3, "font": {"size": 10.5}}
+    boxes = [
+        {"x": x, "y": y, "text": label, "hovertext": parts.wrapped(name, 44, 6), **box}
+        for (x, y), label, name in zip(items.tolist(), labels, names, strict=True)
+    ]
+    places = np.concatenate([items, dots])
+    (left, top), (right, bottom) = places.min(axis=0).tolist(), places.max(axis=0).tolist()
+    spare = 0.5 + max(0, columns - 1 - (right - left)) / 4
     return parts.framed(
         title,
         data,
-        xaxis={"visible": False, "range": [float(left - spare), float(right + spare)]},
-        yaxis={"visible": False, "range": [float(bottom), float(top)]},
+        annotations=boxes,
+        xaxis={"visible": False, "range": [left - spare, right + spare]},
+        yaxis={"visible": False, "range": [bottom + 0.35, top - 0.35]},
         coloraxis=scatter.lift_scale(np.array(lifts)),
-        height=int(np.clip(56 + _ROW * (bottom - top), 300, 1400)),
+        height=max(300, int(56 + _ROW * (bottom - top + 0.7))),
     )
-
-
-def _labelled_below(nodes: dict[Any, int], ends: list[Any], items: Floats, dots: Floats) -> Mask:
-    """A name goes on the side of its item that has fewer lines."""
-    pull = np.zeros(len(nodes))
-    for item, rule, _ in ends:
-        pull[nodes[item]] += items[nodes[item], 1] - dots[rule, 1]
-    return pull > 0
-
-
-def _marks(places: Floats, marker: dict[str, Any]) -> dict[str, Any]:
-    x, y = places.T.tolist()
-    return {"type": "scatter", "mode": "markers", "x": x, "y": y, "marker": marker | {"opacity": 1}}
 
 
 def _links(pairs: list[tuple[Floats, Floats]], arrow: int) -> dict[str, Any]:
@@ -91,7 +83,7 @@ def _links(pairs: list[tuple[Floats, Floats]], arrow: int) -> dict[str, Any]:
         [value for start, end in pairs for value in (float(start[i]), float(end[i]), None)]
         for i in (0, 1)
     )
-    heads = {"symbol": "arrow", "angleref": "previous", "standoff": 5, "line": {"width": 0}}
+    heads = {"symbol": "arrow", "angleref": "previous", "line": {"width": 0}}
     return {
         "type": "scatter",
         "mode": "lines+markers" if arrow else "lines",

@@ -1,7 +1,7 @@
 """What the pictures share: colours, the frame, and names that stay text."""
 
 import html
-import textwrap
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,9 +31,13 @@ def plain(text: str, width: int | None = None) -> str:
 
 
 def wrapped(text: str, width: int, lines: int) -> str:
-    parts = textwrap.wrap(text, width) or [""]
-    parts[lines - 1 :] = [" ".join(parts[lines - 1 :])] if len(parts) >= lines else []
-    return "<br>".join(plain(part, width) for part in parts)
+    """In lines that break after spaces and slashes. What does not fit is cut short."""
+    parts = [""]
+    for word in re.findall(r"[^ /]*[ /]?", text[: 2 * width * lines]):
+        if parts[-1] and len(parts) < lines and len((parts[-1] + word).rstrip()) > width:
+            parts.append("")
+        parts[-1] += word
+    return "<br>".join(plain(part.rstrip(), width) for part in parts)
 
 
 def numbers(result: Result, name: str) -> Floats:

@@ -89,7 +89,7 @@ def _spread(result: Result, n: int) -> tuple[Int64s, str]:
     total = counted(len(result), result.noun)
     if len(result) <= n:
         return np.arange(len(result)), total
-    return np.linspace(0, len(result) - 1, n).astype(np.int64), f"An even sample: {n:,} of {total}"
+    return np.linspace(0, len(result) - 1, n).astype(np.int64), f"A sample: {n:,} of {total}"
 
 
 def _share_axis(title: str, shares: Floats) -> dict[str, Any]:

@@ -34,6 +34,7 @@ function template() {
         bordercolor: colour("muted"),
         font: { family: style.getPropertyValue("--sans"), color: colour("text") },
       },
+      annotationdefaults: { bgcolor: colour("card"), font: { color: colour("text") } },
       xaxis: axis,
       yaxis: axis,
     },
