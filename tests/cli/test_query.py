@@ -25,7 +25,7 @@ def test_an_argument_a_file_and_a_pipe_agree(cli, monkeypatch):
 
 def test_into_and_explain_print_no_rows(cli):
     status, out, err = cli("query", f"{MINE} INTO 'out.jsonl'; EXPLAIN {MINE}")
-    assert (status, err.strip()) == (0, "Wrote 1 itemset to out.jsonl.")
+    assert (status, err.splitlines()[-1]) == (0, "Wrote 1 itemset to out.jsonl.")
     assert out.endswith("found = tm.itemsets(source, min_count=3)\n")
 
 

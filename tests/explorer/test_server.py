@@ -1,9 +1,11 @@
 """The explorer's answers and guards, asked over HTTP."""
 
+import contextlib
 import http.client
 import io
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +21,7 @@ from tidemine.results import files
 
 
 def fetch(url, path, headers=None, method="GET"):
+    assert url.startswith("http://127.0.0.1:")
     connection = http.client.HTTPConnection(urlsplit(url).netloc)
     connection.request(method, path, headers=headers or {})
     response = connection.getresponse()
@@ -116,7 +119,7 @@ def test_the_statement_shown_gives_the_download(url, state):
 
 
 def test_a_million_rules_come_a_page_at_a_time_and_an_explosion_gets_a_value(serving):
-    baskets = [list(range(13))] * 10 + [list(range(100, 140))] * 2 + [[0]] * 88
+    baskets = [list(range(13))] * 10 + [list(range(100, 140))] * 2 + [[0, 1]] * 88
     with serving(tm.transactions(baskets)) as url:
         refusal = ask(url, "table", support="2", show="all")
         assert "more than 3,000,000" in refusal["error"]
@@ -191,6 +194,22 @@ def test_a_model_shows_its_own_picture_or_else_its_text(url, monkeypatch):
     assert ask(url, "model", model="any") == {"text": "age < 30\n  \\x1byes"}
     Learned.plot = lambda self: graph_objects.Figure({"type": "bar", "y": [1, 2]})
     assert ask(url, "model", model="any")["figure"]["data"] == [{"type": "bar", "y": [1, 2]}]
+
+
+def test_a_database_is_explored_and_left_unlocked(serving, folder):
+    with contextlib.closing(sqlite3.connect("shop.db", timeout=0)) as connection:
+        connection.executescript(
+            "CREATE TABLE sales AS SELECT 1 AS id, 'tea' AS item UNION SELECT 1, 'jam'"
+        )
+        origin = "'sqlite:///shop.db' TABLE sales BASKET id ITEM item"
+        for kept in (False, True):
+            source = tm.database("sqlite:///shop.db", "sales", basket="id", item="item", in_database=kept)
+            with serving(source, origin + " IN DATABASE" * kept) as url:
+                assert ask(url, "source")["name"] == "sales"
+                answer = ask(url, "table", support=50, show="all", where="id = 1")
+                assert answer["total"] == len(tm.query(answer["statement"])) == 2
+                assert ask(url, "reading", **answer["patterns"][0])["measures"]["count"] == "1"
+                connection.executescript("BEGIN EXCLUSIVE; COMMIT")
 
 
 def test_the_command_prints_its_address_and_stops_at_ctrl_c(folder):

@@ -6,11 +6,13 @@ import operator
 import random
 import re
 import shlex
+import sqlite3
 from fractions import Fraction
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import tidemine as tm
 from tests.test_docs import ROOT, blocks, calls
@@ -166,6 +168,24 @@ def test_a_script_runs_in_order_and_spares_its_inputs(folder):
         with pytest.raises(tm.TidemineError, match="is the input"):
             tm.query(statement)
     assert len(tm.read("r.csv")) == 2
+
+
+def test_a_database_is_mined_and_written_to(folder):
+    with contextlib.closing(sqlite3.connect("shop.db")) as connection:
+        connection.executescript("CREATE TABLE t AS SELECT 1 AS id, 'a' AS x UNION SELECT 1, 'b'")
+        mine = "MINE RULES FROM 'sqlite:///shop.db' TABLE t BASKET id ITEM x HAVING count >= 1"
+        assert list(tm.query(f"{mine} INTO TABLE found")) == list(tm.rules([["a", "b"]], 1))
+        with pytest.raises(tm.TidemineError, match="REPLACE"):
+            tm.query(f"{mine} LIMIT 1 INTO TABLE found")
+        tm.query(f"{mine} LIMIT 1 INTO TABLE found IN 'sqlite:///shop.db' REPLACE")
+        assert connection.execute("SELECT count(*) FROM found").fetchall() == [(1,)]
+
+
+def test_a_glob_is_mined_as_partitions(folder):
+    for day in (1, 2):
+        parquet.write_table(pa.table({"id": [day, day], "x": ["a", "b"]}), f"{day}.parquet")
+    found = tm.query("MINE RULES FROM '*.parquet' BASKET id ITEM x HAVING count >= 1")
+    assert list(found) == list(tm.rules([["a", "b"]] * 2, 1))
 
 
 def test_explain_reads_and_writes_nothing(folder):

@@ -151,13 +151,13 @@ class Builder(Transformer[Token, list[Statement]]):
         return Logic("NOT", (test,))
 
     def comparison(self, column: Token, operator: str, value: Decimal) -> Comparison:
-        return Comparison(_unquoted(column).lower(), str(operator), value, _at(column))
+        return Comparison(_unquoted(column).lower(), operator, value, _at(column))
 
     def between(self, column: Token, low: Decimal, high: Decimal) -> Logic:
         return self.all(self.comparison(column, ">=", low), self.comparison(column, "<=", high))
 
-    def size(self, side: Token, operator: Token, value: Token) -> Size:
-        return Size(_SIDES.get(side.lower(), side.lower()), str(operator), _whole(value), _at(side))
+    def size(self, side: Token, operator: str, value: Token) -> Size:
+        return Size(_SIDES.get(side.lower(), side.lower()), operator, _whole(value), _at(side))
 
     def members(self, side: Token, relation: str, labels: tuple[str, ...]) -> Members:
         distinct = tuple(dict.fromkeys(labels))
@@ -166,7 +166,7 @@ class Builder(Transformer[Token, list[Statement]]):
     def relation(self, word: Token) -> str:
         return word.lower()
 
-    direction = relation
+    direction = comparator = relation
 
     def amount(self, *tokens: Token) -> Decimal:
         value = _decimal(next(token for token in tokens if token.type == "NUMBER"))

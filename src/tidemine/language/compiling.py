@@ -121,9 +121,9 @@ class _Compiler:
             if name in options:
                 raise TidemineError(f"USING sets {name}, and so does another clause. Drop one.")
             options[name] = value
-        if self.measures:
+        if self.measures or "measures" in options:
             asked = options.get("measures", ())
-            asked = asked if isinstance(asked, tuple) else (asked,)
+            asked = map(str, asked if isinstance(asked, tuple) else [asked])
             options["measures"] = tuple(dict.fromkeys((*asked, *self.measures)))
         return options
 

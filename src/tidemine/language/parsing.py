@@ -1,6 +1,7 @@
 """From text to statements, or to an error that points at its cause."""
 
 import functools
+import itertools
 import re
 from collections.abc import Collection
 from importlib import resources
@@ -79,6 +80,12 @@ def is_finished(text: str) -> bool:
     return bare.endswith(";") and not re.search("['\"]", bare)
 
 
+def nests_too_deep(condition: str) -> bool:
+    bare = _QUOTED_OR_BLANK.sub("", condition)
+    steps = (1 if mark in "([{" else -1 for mark in re.findall(r"[][(){}]", bare))
+    return max(itertools.accumulate(steps), default=0) > MAX_DEPTH
+
+
 def on_one_line(text: str) -> str:
     """The same statement without its comments and line breaks."""
     return _QUOTED_OR_BLANK.sub(lambda match: match[1] or " ", text).strip()
@@ -107,6 +114,8 @@ def _expectation(text: str, at: int, accepted: Collection[str]) -> str:
         if terminal.name in accepted and terminal.priority == 2
     )
     others = [words for name, words in _DESCRIBED.items() if name in accepted]
+    if "COMPARATOR" in accepted:
+        others.remove(_DESCRIBED["EQUAL"])
     if "OPERATOR" in accepted:  # within SQL
         others = [words for words in others if words not in list(_DESCRIBED.values())[:5]]
         others.insert(0, "more of the condition" if keywords else "a column or a value")
