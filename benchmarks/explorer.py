@@ -46,7 +46,9 @@ def run(data: Data) -> None:
                 page = browser.new_page(viewport={"width": 1440, "height": 900})
                 # Each sweep has its own confidences, so that no answer has been seen before.
                 for show, confidence in (("highlights", 10), ("all", 15)):
-                    times = _sweep(page, f"{url}?show={show}&confidence={confidence}", *SWEEPS[name])
+                    times = _sweep(
+                        page, f"{url}?show={show}&confidence={confidence}", *SWEEPS[name]
+                    )
                     ranks = np.percentile(times, [50, 95, 100])
                     moves.append([name, show, str(len(times)), *map(duration, ranks)])
                 large.append([name, *_millions(page, f"{url}?show=all&support={MILLIONS[name]}")])

@@ -1,10 +1,7 @@
 """Make the pictures of the docs from the synthetic shop: ``python -m scripts.screenshots``."""
 
-import io
 import tempfile
 from pathlib import Path
-
-from PIL import Image
 
 import tidemine as tm
 from scripts import browsing
@@ -21,8 +18,7 @@ def shoot(browser, name, url, scheme, width, height):
     page = browser.new_page(viewport={"width": width, "height": height}, color_scheme=scheme)
     page.goto(url)
     browsing.settle(page)
-    picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    picture.quantize(256, Image.Quantize.FASTOCTREE).save(IMAGES / f"{name}.png", optimize=True)
+    page.screenshot(path=IMAGES / f"{name}.png")
     page.close()
 
 

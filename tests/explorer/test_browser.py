@@ -10,7 +10,7 @@ from tidemine.verbs.trend import trend
 
 NASTY = "<script>window.hit=1</script><img src=x onerror=window.hit=1>"
 ROWS = """(rows) => rows.map((row) => [...row.cells].map((cell) =>
-  [...cell.querySelectorAll(".item")].map((item) => item.textContent).join(" + ") || cell.textContent
+  [...cell.querySelectorAll(".item")].map((x) => x.textContent).join(" + ") || cell.textContent
 ))"""
 
 
@@ -86,7 +86,9 @@ def test_a_rule_opens_from_the_keyboard(page, url, shop):
     assert f"Of the {rule['antecedent_count']:,} baskets with {rule['antecedent'][0]}" in reading
     assert f"{rule['confidence']:.1%} also hold" in reading
     assert f"{rule['customers']} customers" in reading
-    months, stores = (trend(west, rule, by=by)["confidence"].to_pylist() for by in ("month", "store"))
+    months, stores = (
+        trend(west, rule, by=by)["confidence"].to_pylist() for by in ("month", "store")
+    )
     assert plotted(page, "dialog .chart", "y")[0] == months
     assert plotted(page, "dialog .chart", "x")[1] == sorted(stores, reverse=True)
     page.keyboard.press("Escape")

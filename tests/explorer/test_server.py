@@ -90,7 +90,9 @@ def test_nothing_typed_opens_or_writes_a_file(url, shop, folder):
     ]
     states = [{"view": "query", "statement": text} for text in typed]
     states += [{"where": text} for text in conditions]
-    states += [{"view": "query", "statement": f"MINE RULES FROM source WHERE {c}"} for c in conditions]
+    states += [
+        {"view": "query", "statement": f"MINE RULES FROM source WHERE {c}"} for c in conditions
+    ]
     states += [{"support": "1% INTO 'out.csv' --"}, {"sort": "lift INTO 'out.csv' --"}]
     for state in states:
         for question in ("table", "csv"):
@@ -167,7 +169,10 @@ def test_awkward_columns_and_values_can_be_filtered_on(serving):
         assert facets == {"order": ["b", "it's"], 'a "b"': ["false", "true"], "zip": ["007", "7"]}
         for name, value in (("order", "it's"), ('a "b"', "true"), ("zip", "007")):
             answer = ask(url, "table", support=100, show="all", **{f"in.{name}": value})
-            assert answer["patterns"] == [{"if": ["1"], "then": ["2"]}, {"if": ["2"], "then": ["1"]}]
+            assert answer["patterns"] == [
+                {"if": ["1"], "then": ["2"]},
+                {"if": ["2"], "then": ["1"]},
+            ]
 
 
 def test_it_follows_a_warehouse_from_empty_to_deleted(serving, folder):
@@ -203,7 +208,9 @@ def test_a_database_is_explored_and_left_unlocked(serving, folder):
         )
         origin = "'sqlite:///shop.db' TABLE sales BASKET id ITEM item"
         for kept in (False, True):
-            source = tm.database("sqlite:///shop.db", "sales", basket="id", item="item", in_database=kept)
+            source = tm.database(
+                "sqlite:///shop.db", "sales", basket="id", item="item", in_database=kept
+            )
             with serving(source, origin + " IN DATABASE" * kept) as url:
                 assert ask(url, "source")["name"] == "sales"
                 answer = ask(url, "table", support=50, show="all", where="id = 1")

@@ -18,7 +18,11 @@ def test_keywords_are_case_blind_and_may_name_columns():
     lower = FULL.lower().replace("store in", "store IN")
     assert parse(lower) == parse(FULL) == parse(f"{FULL}; -- done\r\n")
     [statement] = parse("MINE RULES FROM 'a' BASKET basket, order ITEM item TIME time WHERE orders")
-    assert statement.origin.options == {"basket": ("basket", "order"), "item": "item", "time": "time"}
+    assert statement.origin.options == {
+        "basket": ("basket", "order"),
+        "item": "item",
+        "time": "time",
+    }
     assert statement.where.text == "orders"
 
 
@@ -57,7 +61,9 @@ def test_a_condition_is_passed_on_as_typed(condition):
     ],
 )
 def test_errors_point_at_their_cause(text, line, column, expected):
-    with pytest.raises(BadStatement, match=f"^Line {line}, column {column}: .*{expected}") as caught:
+    with pytest.raises(
+        BadStatement, match=f"^Line {line}, column {column}: .*{expected}"
+    ) as caught:
         parse(text)
     assert (caught.value.line, caught.value.column) == (line, column)
     assert str(caught.value).splitlines()[-1] == "    " + " " * (column - 1) + "^"

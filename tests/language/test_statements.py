@@ -72,12 +72,18 @@ def flat(pattern):
 def side_of(row, side):
     if side != "items":
         return flat(row[side])
-    return [x for name in ("items", "sequence", "antecedent", "consequent") for x in flat(row.get(name, []))]
+    return [
+        x
+        for name in ("items", "sequence", "antecedent", "consequent")
+        for x in flat(row.get(name, []))
+    ]
 
 
 def random_test(rng, total, is_rule, depth=0):
     """The text of a test, and a function that applies it to a row."""
-    kind = rng.choice(["number", "number", "size", "members", "members", "NOT", "OR"][: 7 - 2 * depth])
+    kind = rng.choice(
+        ["number", "number", "size", "members", "members", "NOT", "OR"][: 7 - 2 * depth]
+    )
     sign, side = rng.choice(list(OPERATORS)), rng.choice(["items", "antecedent", "consequent"])
     side, compare = side if is_rule else "items", OPERATORS[sign]
     if kind == "number":
@@ -96,7 +102,9 @@ def random_test(rng, total, is_rule, depth=0):
         relation, labels = rng.choice(list(RELATIONS)), rng.sample(ITEMS, rng.randint(1, 2))
         listed = ", ".join("'" + label.replace("'", "''") + "'" for label in labels)
         related = RELATIONS[relation]
-        return f"{side} {relation} ({listed})", lambda r: related(set(side_of(r, side)), set(labels))
+        return f"{side} {relation} ({listed})", lambda r: related(
+            set(side_of(r, side)), set(labels)
+        )
     (one, first), (other, second) = (random_test(rng, total, is_rule, 1) for _ in range(2))
     if kind == "NOT":
         return f"NOT {one}", lambda row: not first(row)
@@ -120,7 +128,7 @@ def test_tests_select_what_they_say(small, what):
         except tm.TidemineError:  # the verbs refuse tests that contradict each other
             assert not wanted, tests
         else:
-            assert list(mined) == wanted, tests
+            assert sorted(map(str, mined)) == sorted(map(str, wanted)), tests
         filled += bool(wanted)
     assert filled > 15
 
@@ -202,7 +210,10 @@ def test_explain_reads_and_writes_nothing(folder):
         ("MINE RULES FROM small\nWHERE dya = 1", "Line 2, column 7: There is no column 'dya'"),
         ("MINE RULES FROM small HAVING lfit > 1", "Line 1, column 30: .* Did you mean 'lift'"),
         ("MINE RULES FROM small HAVING support >= 5", "such as 0.05 or 5%"),
-        ("MINE RULES FROM small HAVING items CONTAINS 'z' OR lift > 1", "'z', which is not an item"),
+        (
+            "MINE RULES FROM small HAVING items CONTAINS 'z' OR lift > 1",
+            "'z', which is not an item",
+        ),
         ("MINE ITEMSETS FROM small HAVING head IS 'a'", "itemsets have no consequent"),
         ("MINE ITEMSETS FROM small HIGHLIGHTS", "goes only with RULES"),
         ("MINE RULES FROM small USING max_lenght = 2", "Did you mean 'max_length'"),

@@ -54,6 +54,9 @@ def test_titles_say_what_is_left_out(results):
     rules = results["rules"]
     assert rules.plot(n=50).layout.title.text == f"A sample: 50 of {len(rules):,} rules"
     assert "highlights of" in rules.plot("network").layout.title.text
+    assert 10 ** rules.plot(n=50).layout.coloraxis.cmax == pytest.approx(
+        rules.sort("lift")[0]["lift"]
+    )
     assert results["itemsets"].plot().layout.title.text.startswith("The first 20 of")
 
 

@@ -26,7 +26,9 @@ def reading(session: Session, state: State) -> dict[str, Any]:
     row, baskets = found[0], found.provenance.baskets
     shown = {c.name: c.cells[0] for c in views.screen_columns(found) if c.name and not c.wraps}
     if found.kind == "itemsets":
-        sentences = [f"Of {counted(baskets, 'basket')}, {shown['count']} hold {_all(row['items'])}."]
+        sentences = [
+            f"Of {counted(baskets, 'basket')}, {shown['count']} hold {_all(row['items'])}."
+        ]
     else:
         sentences = _of_rule(row, shown, baskets)
     return {"sentences": sentences, "measures": shown}

@@ -56,7 +56,7 @@ class Held(MiningSource):
     def has_customers(self) -> bool:
         return self._slice.has_customers
 
-    def frequent(self, min_count: int, **options: Any) -> Counted:  # type: ignore[override]
+    def frequent(self, min_count: int, **options: Any) -> Counted:
         return self._slice.frequent(min_count, **options)
 
     def count(self, sets: Sets) -> Int64s:

@@ -52,7 +52,7 @@ def name(column: str, reserved: frozenset[str] = frozenset()) -> str:
 
 
 def reading(options: Mapping[str, Any]) -> str:
-    """The keywords of ``transactions`` as the words that follow a source."""
+    """The options of a reader as the words that follow a source, where there are words."""
 
     def clause(option: str, value: Any) -> str:
         if isinstance(value, bool):
@@ -62,7 +62,8 @@ def reading(options: Mapping[str, Any]) -> str:
         names = value if isinstance(value, list | tuple) else [value]
         return f"{_WORDS[option]} {', '.join('...' if n is ... else name(str(n)) for n in names)}"
 
-    return " ".join(filter(None, (clause(option, value) for option, value in options.items())))
+    clauses = (clause(option, value) for option, value in options.items() if option in _WORDS)
+    return " ".join(filter(None, clauses))
 
 
 def respell(message: str) -> str:

@@ -96,7 +96,7 @@ export function answerPanel({ support, choice, typed = false }) {
     if (query === asked) charts.ariaBusy = false;
   }
 
-  foot.hidden = true;
+  foot.hidden = charts.hidden = true;
   state.watch(() => {
     const query = state.changed(DETAIL);
     element.hidden = typed && !state.get("statement");

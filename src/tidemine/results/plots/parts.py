@@ -64,7 +64,11 @@ def tooltips(result: Result) -> dict[str, Any]:
     texts = [
         "<br>".join(
             [f"<b>{wrapped(pattern, 44, 6)}</b>"]
-            + [plain(f"{c.name.replace('_', ' ')}: {c.cells[row]}", 60) for c in rest if c.cells[row]]
+            + [
+                plain(f"{c.name.replace('_', ' ')}: {c.cells[row]}", 60)
+                for c in rest
+                if c.cells[row]
+            ]
         )
         for row, pattern in enumerate(patterns(result))
     ]

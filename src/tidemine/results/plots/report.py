@@ -82,7 +82,7 @@ def _table(title: str, result: Result) -> str:
     places = [sort_order({name: result.column(name)}, False).argsort().tolist() for name in names]
     kinds = ["text" if column.wraps else "number" for column in columns]
     head = "".join(
-        f'<th class="{kind}" scope="col"><button>{escape(column.name.replace("_", " "))}</button></th>'
+        f'<th class="{kind}"><button>{escape(column.name.replace("_", " "))}</button></th>'
         for column, kind in zip(columns, kinds, strict=True)
     )
     body = "\n".join(

@@ -16,7 +16,7 @@ POINTS = 1_500
 
 def rules(result: Result, n: int = POINTS, ringed: Result | None = None) -> Figure:
     """Confidence against support, coloured by lift. The rules in `ringed` stand out."""
-    rows, title = _spread(result, n)
+    rows, title = _spread(result, n, "lift")
     rows = rows[np.argsort(parts.numbers(result.take(rows), "lift"), kind="stable")]
     shown = result.take(rows)
     layers = [_points(shown, size=7, opacity=0.75) | {"customdata": rows.tolist()}]
@@ -37,7 +37,7 @@ def rules(result: Result, n: int = POINTS, ringed: Result | None = None) -> Figu
 
 def changes(result: Result, n: int = POINTS) -> Figure:
     """Support on side b against that on side a. A support of 0 is drawn at the edge."""
-    rows, title = _spread(result, n)
+    rows, title = _spread(result, n, "ratio")
     shown = result.take(rows)
     a, b = (parts.numbers(shown, f"support_{side}") for side in "ab")
     both = np.concatenate([a, b])
@@ -64,7 +64,12 @@ def lift_scale(logs: Floats) -> dict[str, Any]:
     low, high = float(logs.min()), float(max(logs.max(), logs.min() + 0.05))
     ticks = np.linspace(low, high, 4)
     labels = [f"{lift:,.0f}" if lift >= 10 else f"{lift:.2g}" for lift in 10**ticks]
-    bar = {"title": {"text": "lift", "font": {"size": 12}}, "thickness": 10, "len": 220, "lenmode": "pixels"}
+    bar = {
+        "title": {"text": "lift", "font": {"size": 12}},
+        "thickness": 10,
+        "len": 220,
+        "lenmode": "pixels",
+    }
     bar |= {"outlinewidth": 0, "tickvals": ticks.tolist(), "ticktext": labels}
     return {"colorscale": HEAT, "cmin": low, "cmax": high, "colorbar": bar}
 
@@ -84,12 +89,16 @@ def _points(shown: Result, **marker: Any) -> dict[str, Any]:
     }
 
 
-def _spread(result: Result, n: int) -> tuple[Int64s, str]:
-    """Up to `n` rows at even steps, which show the shape of the whole, and what to call them."""
+def _spread(result: Result, n: int, measure: str) -> tuple[Int64s, str]:
+    """Up to `n` rows, and what to call them. Most lie at even steps, to show the shape of the
+    whole. A tenth are the highest by `measure`, which a sample would miss."""
     total = counted(len(result), result.noun)
     if len(result) <= n:
         return np.arange(len(result)), total
-    return np.linspace(0, len(result) - 1, n).astype(np.int64), f"A sample: {n:,} of {total}"
+    highest = np.argpartition(-parts.numbers(result, measure), n // 10)[: n // 10]
+    others = np.delete(np.arange(len(result)), highest)
+    steps = np.linspace(0, len(others) - 1, n - len(highest)).astype(np.int64)
+    return np.concatenate([others[steps], highest]), f"A sample: {n:,} of {total}"
 
 
 def _share_axis(title: str, shares: Floats) -> dict[str, Any]:
