@@ -47,7 +47,9 @@ def inputs(data: Data, name: str) -> list[list]:
     text = frame.select_dtypes(exclude="number")
     coded = frame.assign(**{column: pd.factorize(text[column], sort=True)[0] for column in text})
     held_out = 0.1 if len(y) > 500_000 else 0.25
-    parts = train_test_split(frame, coded.to_numpy(np.float32), y, test_size=held_out, random_state=0)
+    parts = train_test_split(
+        frame, coded.to_numpy(np.float32), y, test_size=held_out, random_state=0
+    )
     return [parts[:2], parts[2:4], parts[4:]]
 
 
@@ -167,10 +169,18 @@ def large(data: Data) -> list[list[str]]:
 def run(data: Data) -> None:
     accuracy = "Accuracy: ours / peer"
     for title, measure, header in (
-        ("Fitting", fits, ["Data", "Rows", "Depth", "tidemine", "scikit-learn", "XGBoost", accuracy]),
+        (
+            "Fitting",
+            fits,
+            ["Data", "Rows", "Depth", "tidemine", "scikit-learn", "XGBoost", accuracy],
+        ),
         ("Builders, depth 10", builders, ["Data", *METHODS]),
         ("Updates of 1%", updates, ["Data", "Refit, auto", "Refit, boat", "partial_fit", "forget"]),
-        ("Hoeffding tree, rows a second", streams, ["Data", "river", "By row", "At once", accuracy]),
+        (
+            "Hoeffding tree, rows a second",
+            streams,
+            ["Data", "river", "By row", "At once", accuracy],
+        ),
         ("From Parquet, depth 10", large, ["Rows", "Time", "Scans", "Peak memory"]),
     ):
         if rows := measure(data):

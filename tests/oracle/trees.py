@@ -22,7 +22,9 @@ def subsets(values, labels):
         return
     pairs = list(zip(values, labels, strict=True))
     for label in present[: 1 if len(present) == 2 else None]:
-        share = {value: Fraction(pairs.count((value, label)), values.count(value)) for value in seen}
+        share = {
+            value: Fraction(pairs.count((value, label)), values.count(value)) for value in seen
+        }
         order = sorted(seen, key=share.get)
         yield from (set(order[:size]) for size in range(1, len(seen)))
 

@@ -1,4 +1,4 @@
-# ruff: noqa: N803, N806
+# ruff: noqa: N806
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -91,7 +91,9 @@ def test_gini_is_compared_exactly_where_floats_tie():
 @pytest.mark.parametrize("method", ["auto", "rainforest", "clouds", "boat"])
 def test_files_larger_than_memory_give_the_same_tree(method, tmp_path):
     X, y = wide(12_000)
-    table = pa.table({"a": X[:, 0], "b": X[:, 1], "c": (X[:, 2] * 5).astype(int).astype(str), "y": y})
+    table = pa.table(
+        {"a": X[:, 0], "b": X[:, 1], "c": (X[:, 2] * 5).astype(int).astype(str), "y": y}
+    )
     table = table.sort_by("c")  # so that later files bring new categories
     for part in range(3):
         pq.write_table(table[part * 4000 : part * 4000 + 4000], tmp_path / f"{part}.parquet")

@@ -20,7 +20,9 @@ from tidemine.trees import pruning
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("model", [tm.TreeClassifier(), tm.TreeClassifier("boat"), tm.HoeffdingTree()])
+@pytest.mark.parametrize(
+    "model", [tm.TreeClassifier(), tm.TreeClassifier("boat"), tm.HoeffdingTree()]
+)
 def test_it_is_a_scikit_learn_estimator(model):
     results = check_estimator(model, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
@@ -107,7 +109,7 @@ def test_sql_and_rules_predict_as_the_tree_does(seed):
     stamps = np.random.default_rng(seed).integers(10**15, size=600).astype("datetime64[us]")
     table = table.append_column("at", pa.array(stamps))
     model = tm.TreeClassifier(max_depth=6).fit(table[:300], "y")
-    found = duckdb.sql(f"SELECT {model.to_sql()} FROM \"table\"").fetchall()
+    found = duckdb.sql(f'SELECT {model.to_sql()} FROM "table"').fetchall()
     assert [row[0] for row in found] == model.predict(table).tolist()
     rules = model.rules().to_arrow().to_pylist()
     tests = ", ".join(f"coalesce({rule['sql']}, false)" for rule in rules)
@@ -143,7 +145,9 @@ def test_each_nested_subtree_minimises_errors_plus_alpha_a_leaf(small):
     assert path[-1]["leaves"] == 1
     for step, after in zip(path, [*path[1:], {"alpha": 1}], strict=True):
         for alpha in (step["alpha"], 0.01 * step["alpha"] + 0.99 * after["alpha"]):
-            best = min(sizes, key=lambda size: (round(size[0] / 150 + alpha * size[1], 12), size[1]))
+            best = min(
+                sizes, key=lambda size: (round(size[0] / 150 + alpha * size[1], 12), size[1])
+            )
             model = tm.TreeClassifier(max_depth=4, pruning="cost-complexity", alpha=alpha).fit(X, y)
             assert ((model.predict(X) != y).sum(), model.get_n_leaves()) == best
             assert (round(step["error"] * 150), step["leaves"]) == best

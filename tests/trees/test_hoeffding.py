@@ -63,3 +63,10 @@ def test_a_bad_row_is_refused_and_changes_nothing():
         with pytest.raises(tm.TidemineError):
             model.learn_one(row, 1)
     assert model.tree_ == before
+
+
+def test_many_categories_early_in_a_stream_are_no_id_but_an_id_is_refused():
+    model = tm.HoeffdingTree().fit({"town": [f"t{n}" for n in range(300)]}, [0, 1] * 150)
+    assert model.predict_one({"town": "t7"}) == 1
+    with pytest.raises(tm.TidemineError, match="looks like an id"):
+        model.partial_fit({"town": [f"t{n}" for n in range(6000)]}, [0, 1] * 3000)

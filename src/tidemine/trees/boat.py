@@ -55,7 +55,9 @@ class Guess:
             known &= (tally.keys > low.key) & (tally.keys <= high.key)
             if np.array_equal(gaps, known) and known.any():
                 ids, _ = tally.inside(known, low.feature, held, held.ids)
-                values = Avc.of(held.keys(low.feature, ids), held.classes[ids], tally.growth.classes)
+                values = Avc.of(
+                    held.keys(low.feature, ids), held.classes[ids], tally.growth.classes
+                )
                 tally.offer(search, low.feature, known, values)
             gaps &= ~known
         split = search.split()
@@ -132,4 +134,6 @@ def _agreed(
         _agreed(trees, nodes, growth, sample, part, most_held)
         for nodes, part in zip(below, sides, strict=True)
     )
-    return Guess(low, high, Tally(growth, sample, ids, (low.feature, (low.key, high.key))), children)
+    return Guess(
+        low, high, Tally(growth, sample, ids, (low.feature, (low.key, high.key))), children
+    )

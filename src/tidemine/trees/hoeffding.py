@@ -28,6 +28,8 @@ from tidemine.trees.scoring import Growth, impurity
 from tidemine.trees.tree import Tree, TreeLearner
 
 _ARRAYS = ("_links", "_cuts", "_counts", "_stats")
+_EARLY = 10_000
+"""Among the first rows of a stream, most values are new even in a column that is not an id."""
 
 
 class HoeffdingTree(TreeLearner):
@@ -187,13 +189,15 @@ class HoeffdingTree(TreeLearner):
     def _admit(self, examples: Examples, batch: Batch, found: Array) -> Floats:
         """Check a batch, make room for its new classes and categories, and return its values."""
         old = self._schema if self.__sklearn_is_fitted__() else None
-        chosen = categorical_in(examples, self.categorical) if old is None else old.categorical
+        named = examples if old is None else replace(examples, names=self._names)
+        chosen = categorical_in(named, self.categorical) | (old.categorical if old else set())
         own = Schema.of(batch, found, chosen)
         features = (replace(f, kind=REAL) if f.holds == "numbers" else f for f in own.features)
         schema = Schema(tuple(features), found)
         schema = schema if old is None else old.united(schema)
         if schema is not old:
-            schema.check(len(batch) + (0 if old is None else int(self._counts.sum())))
+            seen = len(batch) + (0 if old is None else int(self.tree_.nodes.counts[0].sum()))
+            schema.check(max(seen, _EARLY))
         values = _values(schema, batch)
         if (huge := np.abs(values) > 1e150).any():
             raise BadInput(

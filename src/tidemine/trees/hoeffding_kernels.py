@@ -170,7 +170,10 @@ def best_cuts(
                 left[label] = min(int(own[COUNT] * share + 0.5), search.classes[TOTAL, label])
                 rows += left[label]
             smaller = min(rows, search.state[ROWS] - rows)
-            if smaller > _LEAST_SIDE * search.state[ROWS] and cost_of(search, rows) < costs[feature]:
+            if (
+                smaller > _LEAST_SIDE * search.state[ROWS]
+                and cost_of(search, rows) < costs[feature]
+            ):
                 costs[feature], cuts[feature] = cost_of(search, rows), cut
                 for label in range(len(left)):
                     lefts[feature, label] = left[label]

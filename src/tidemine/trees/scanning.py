@@ -119,7 +119,9 @@ class Scanner:
             def collect(task: tuple[Branch, int, Rows, Int64s, list[Avc]]) -> None:
                 branch, feature, rows, ids, found = task
                 ids = keep(branch, feature, rows, ids)
-                found.append(Avc.of(rows.keys(feature, ids), rows.classes[ids], self.growth.classes))
+                found.append(
+                    Avc.of(rows.keys(feature, ids), rows.classes[ids], self.growth.classes)
+                )
                 if sum(len(part.keys) for part in found) > 2 * len(found[0].keys):
                     found[:] = [Avc.merged(found)]
 

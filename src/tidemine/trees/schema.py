@@ -59,7 +59,9 @@ class Feature:
         if types.is_timestamp(kind):
             return cls(name, "zoned times" if kind.tz else "times", WHOLE, kind.unit)
         if types.is_time(kind) or types.is_duration(kind):
-            return cls(name, "times of day" if types.is_time(kind) else "durations", WHOLE, kind.unit)
+            return cls(
+                name, "times of day" if types.is_time(kind) else "durations", WHOLE, kind.unit
+            )
         raise BadInput(
             f"Column {name!r} holds {kind}, and a tree splits on numbers, times and text. Leave it "
             "out of the `features`."

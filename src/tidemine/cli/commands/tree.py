@@ -41,8 +41,8 @@ def tree(
 ) -> None:
     """Fit a decision tree, score it, or predict with it.
 
-      tidemine tree customers.csv --target left --max-depth 4 --test later.csv --save churn.model
-      tidemine tree new.csv --model churn.model -o predictions.csv
+    tidemine tree customers.csv --target left --max-depth 4 --test later.csv --save churn.model
+    tidemine tree new.csv --model churn.model -o predictions.csv
     """
     given, to_table = settings.given(), bool(output.given())
     check_choice("method", given.get("method", "auto"), _METHODS)
