@@ -69,7 +69,7 @@ def grow(rows, labels, criterion="gini", max_depth=None, min_samples_leaf=1, min
 
 
 def prunings(nodes, at=0):
-    """Every subtree, as a list of (node, whether it is a leaf). `nodes` are as `grow` gives them."""
+    """Every subtree, as a list of (node, whether it is a leaf). `nodes` come from `grow`."""
     found = [[(at, True)]]
     if nodes[at][1] >= 0:
         right = next(n for n in range(at + 2, len(nodes)) if nodes[n][0] == nodes[at][0] + 1)

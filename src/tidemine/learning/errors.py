@@ -16,7 +16,7 @@ class BadType(BadInput, TypeError):
     """Data of a type that a learner cannot use."""
 
 
-class NotFitted(TidemineError, NotFittedError):
+class NotFitted(TidemineError, NotFittedError):  # type: ignore[misc]
     """A question to a learner that has seen no data."""
 
 

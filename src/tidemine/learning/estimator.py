@@ -16,7 +16,7 @@ from tidemine.learning.examples import Batch, Examples
 from tidemine.runtime.arrays import Array
 
 
-class Learner(BaseEstimator, Model):
+class Learner(BaseEstimator, Model):  # type: ignore[misc]
     """Remembers the features that it was fitted on, and finds them again in later input.
 
     A subclass calls `_remember` once a fit has succeeded, reads later input through `_known`, and
@@ -44,7 +44,7 @@ class Learner(BaseEstimator, Model):
         if named:
             self.feature_names_in_ = np.array(names, object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
 
     def _known(self, X: Any, y: Any = None, sample_weight: Any = None) -> Examples:
         """Later input, with the fitted features in the fitted order.
@@ -74,7 +74,7 @@ class Learner(BaseEstimator, Model):
             self._remember(tuple(state["names"]), state["named"])
 
 
-class Classifier(ClassifierMixin, Learner):
+class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     """A learner of classes. A subclass sets ``classes_`` and writes `_classify`."""
 
     classes_: Array

@@ -83,7 +83,7 @@ def boat(scanner: Scanner, random: np.random.Generator) -> dict[Branch, Tally | 
     stack = [(root, guess)]
     while stack:
         branch, guess = stack.pop()
-        reached[branch] = guess and guess.tally
+        reached[branch] = guess.tally if guess else None
         if guess is None or not growth.splits(branch.counts, branch.depth):
             continue
         search = guess.verify()
@@ -135,5 +135,5 @@ def _agreed(
         for nodes, part in zip(below, sides, strict=True)
     )
     return Guess(
-        low, high, Tally(growth, sample, ids, (low.feature, (low.key, high.key))), children
+        low, high, Tally(growth, sample, ids, {low.feature: (low.key, high.key)}), children
     )

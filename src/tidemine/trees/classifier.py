@@ -81,6 +81,7 @@ class TreeClassifier(TreeLearner):
 
     _blocks: list[Block] | None = []  # noqa: RUF012
     """The rows of the tree, or None if it did not keep them. Replaced, never changed."""
+    _tree: Tree
     _upkeep: Upkeep | None = None
     _ids: Sequence[Int64s] = ()
     """The ids that the rows of each block have in `_upkeep`."""
@@ -129,7 +130,7 @@ class TreeClassifier(TreeLearner):
         self._adopt(plan, grown, examples, kept, [size])
         return self
 
-    @available_if(_is_boat)
+    @available_if(_is_boat)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Add rows. The tree becomes the one that `fit` would grow from all of them.
 
@@ -140,7 +141,7 @@ class TreeClassifier(TreeLearner):
         self.update(_block_of(self._known(X, self._required(y)).whole(), self._names))
         return self
 
-    @available_if(_is_boat)
+    @available_if(_is_boat)  # type: ignore[untyped-decorator]
     def forget(self, X: Any, y: Any) -> Self:
         """Take out rows that were added: a whole batch, or any rows. Others are refused."""
         batch = self._known(X, self._required(y)).whole()
@@ -246,7 +247,7 @@ class TreeClassifier(TreeLearner):
         elif self.alpha is not None:
             nodes = pruning.by_cost(nodes, self.alpha)
         self._tree, self.classes_, self.work_ = Tree(schema, nodes), schema.classes, work
-        vars(self).pop("alpha_", None)
+        self.__dict__.pop("alpha_", None)
 
     def _held(self) -> list[Block]:
         if self._blocks is None:

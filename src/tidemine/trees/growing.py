@@ -129,7 +129,8 @@ def _share(root: Task, worker: Callable[[], Callable[[Task], list[Task]]], threa
             step = worker()
             while True:
                 with changed:
-                    changed.wait_for(lambda: waiting or not busy or failed)
+                    while busy and not waiting and not failed:
+                        changed.wait()
                     if failed or not waiting:
                         return
                     task, busy = heapq.heappop(waiting)[1], busy + 1

@@ -92,8 +92,8 @@ class HoeffdingTree(TreeLearner):
     def fit(self, X: Any, y: Any) -> Self:
         """Start afresh, and learn these rows in order. `y` may name a column of X."""
         draft = self.fresh().partial_fit(X, y)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(draft))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(draft))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -183,7 +183,7 @@ class HoeffdingTree(TreeLearner):
             values = draft._admit(examples, batch, every)
             guessed = draft._learn(values, positions(found, draft.classes_)[codes])
             guesses += [draft.classes_[guessed]] if keep else []
-        vars(self).update(vars(draft))
+        self.__dict__.update(vars(draft))
         return guesses
 
     def _admit(self, examples: Examples, batch: Batch, found: Array) -> Floats:
@@ -221,7 +221,7 @@ class HoeffdingTree(TreeLearner):
         where = positions(old.classes, new.classes)
         stats = np.zeros((len(self._stats), starts[-1] + 1, len(new.classes), 5))
         for at, (before, after) in enumerate(zip(old.features, new.features, strict=True)):
-            codes = np.zeros(1, np.int64)
+            codes: Array = np.zeros(1, np.int64)
             if before.kind == CATEGORY:
                 codes = labels.match(before.categories, after.categories)
                 codes, tests = np.append(codes, len(after.categories)), self._links[:, TESTED] == at
@@ -292,7 +292,7 @@ class HoeffdingTree(TreeLearner):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if self.__sklearn_is_fitted__():
-            vars(self).update({name: np.array(state[name]) for name in _ARRAYS})
+            self.__dict__.update({name: np.array(state[name]) for name in _ARRAYS})
             self._one = _OneRow(self)
 
     def _state(self) -> State:
@@ -303,7 +303,7 @@ class HoeffdingTree(TreeLearner):
     def _restore(self, state: State, version: int) -> None:
         super()._restore(state, version)
         if state:
-            vars(self).update({name: state[name[1:]] for name in (*_ARRAYS, "_size")})
+            self.__dict__.update({name: state[name[1:]] for name in (*_ARRAYS, "_size")})
             self._schema = Schema.restored(state["features"], self.classes_)
             self._one = _OneRow(self)
 

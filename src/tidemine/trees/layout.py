@@ -66,7 +66,7 @@ def lay_out(rows: Rows, sizes: Int64s, few: int) -> Layout:
     entries = arrays.empty((len(listed) + 1) * size, np.int64).reshape(-1, size)
     np.left_shift(rows.classes, ROW_BITS, out=entries[-1], dtype=np.int64)
     entries[-1] |= (ids := rows.ids)
-    run(lambda at: _sort(rows, listed[at], ids, entries[at]), range(len(listed)))
+    run(lambda at: _sort(rows, int(listed[at]), ids, entries[at]), range(len(listed)))
 
     starts = arrays.offsets_of(found[counted]).copy()
     keys, slot_of = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int32)

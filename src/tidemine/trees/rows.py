@@ -29,9 +29,9 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, matrix: Array, kinds: Int64s, classes: Int32s) -> "Rows":
         rows, features = matrix.shape
-        steps = (1, rows) if matrix.flags.f_contiguous else (features, 1)
+        down, across = (1, rows) if matrix.flags.f_contiguous else (features, 1)
         cells = matrix.ravel("F" if matrix.flags.f_contiguous else "C").view(np.int64)
-        return cls(for_kernel(cells, np.int64), *steps, kinds, for_kernel(classes, np.int32))
+        return cls(for_kernel(cells, np.int64), down, across, kinds, for_kernel(classes, np.int32))
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":

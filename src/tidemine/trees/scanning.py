@@ -74,7 +74,7 @@ class Scanner:
         fitting = rows_that_fit(self.memory // 2, len(self.growth.sizes))
         left: list[Branch] = []
         while frontier:
-            level = []
+            level: list[Branch] = []
             for branch in frontier:
                 most = fitting if small is None or branch.depth >= _DEEP else min(small, fitting)
                 if self.growth.splits(branch.counts, branch.depth):
@@ -175,12 +175,13 @@ def clouds(scanner: Scanner, level: Sequence[Branch]) -> dict[Branch, Search]:
     }
     for branch, rows, ids in scanner.scan(level):
         tallies[branch].add(rows, ids)
-    searches, wanted = {}, {}
+    searches = {}
+    wanted: dict[tuple[Branch, int], int] = {}
     gaps: dict[Branch, Mask] = {}
     for branch, tally in tallies.items():
         searches[branch], behind = tally.survey()
         gaps[branch] = behind <= 0
-        sizes = np.bincount(tally.features, tally.counts.sum(axis=1) * gaps[branch])
+        sizes = tally.sizes(gaps[branch])
         wanted |= {(branch, int(at)): int(sizes[at]) for at in np.flatnonzero(sizes)}
 
     def surviving(branch: Branch, feature: int, rows: Rows, ids: Int64s) -> Int64s:

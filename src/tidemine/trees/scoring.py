@@ -96,7 +96,7 @@ def impurity(counts: Int64s, entropy: bool) -> Floats:
 
 @functools.cache
 def _logs() -> Floats:
-    counts = np.arange(1 << 16)
+    counts = np.arange(1 << 16, dtype=np.float64)
     return counts * np.log2(np.maximum(counts, 1))
 
 

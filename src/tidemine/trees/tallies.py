@@ -1,6 +1,6 @@
 """What a node's rows are reduced to: class counts by value (AVC sets), or by range of values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +65,9 @@ class Avc(NamedTuple):
             return
         counts = np.zeros((categories, self.counts.shape[1]), np.int64)
         counts[self.keys] = self.counts
-        offer_subsets(search, feature, counts, counts.any(axis=1).view(np.uint8), 0, categories)
+        offer_subsets(
+            search, feature, counts, np.asarray(counts.any(axis=1), np.uint8), 0, categories
+        )
 
 
 @kernel
@@ -86,9 +88,13 @@ class Tally:
     """
 
     def __init__(
-        self, growth: Growth, sample: Rows, ids: Int64s, extra: tuple[int, Iterable[int]] = (-1, ())
+        self,
+        growth: Growth,
+        sample: Rows,
+        ids: Int64s,
+        extra: Mapping[int, Iterable[int]] | None = None,
     ) -> None:
-        """Take the edges from some rows of a `sample`, and for one feature `extra` ones."""
+        """Take the edges from some rows of a `sample`, and for some features `extra` ones."""
         ids = ids[:: len(ids) // (16 * EDGES) + 1].copy()
         bins = []
         for feature, size in enumerate(growth.sizes.tolist()):
@@ -99,7 +105,7 @@ class Tally:
             edges = _distinct(keys)
             if len(edges) > EDGES:
                 edges = keys[np.arange(EDGES) * (len(keys) - 1) // (EDGES - 1)]
-            more = np.array([MISSING, *(extra[1] if feature == extra[0] else ())])
+            more = np.array([MISSING, *(extra or {}).get(feature, ())])
             bins.append(_distinct(np.sort(np.concatenate([edges, more]))).repeat(2))
         lengths = np.array([len(each) for each in bins])
         self.growth, self.kinds, self.starts = growth, sample.kinds, offsets_of(lengths).copy()
@@ -114,7 +120,8 @@ class Tally:
         """The bin of each of the rows, for each of some features or of all."""
         features = np.arange(len(self.kinds)) if features is None else features
         out = np.empty((len(features), len(ids)), np.int32)
-        over_spans(_bin, len(ids), rows, ids, features, self.starts, self.keys, out)
+        values = np.empty(len(ids), np.int64)
+        over_spans(_bin, len(ids), rows, ids, features, self.starts, self.keys, values, out)
         return out
 
     def add(self, rows: Rows, ids: Int64s, sign: int = 1) -> Int32s:
@@ -153,6 +160,23 @@ class Tally:
         [found] = self.bins(rows, ids, np.array([feature]))
         return ids.compress(bins[found]), found.compress(bins[found])
 
+    def refined(self, rows: Rows, ids: Int64s) -> "Tally":
+        """A tally of the same rows, with finer bins wherever many of them survive."""
+        gaps = self.survey()[1] <= 0
+        extra = {}
+        for feature in np.flatnonzero(self.sizes(gaps) > 4 * EDGES).tolist():
+            keys = np.sort(rows.keys(feature, self.inside(gaps, feature, rows, ids)[0]))
+            extra[feature] = keys[:: len(keys) // EDGES + 16].tolist()
+        if not extra:
+            return self
+        finer = Tally(self.growth, rows, ids, extra)
+        finer.add(rows, ids)
+        return finer
+
+    def sizes(self, bins: Mask) -> Array:
+        """For each feature, the rows in some `bins`."""
+        return np.bincount(self.features, self.counts.sum(axis=1) * bins)
+
     def between(self, feature: int, low: int, high: int) -> Mask:
         """The bins that may hold a key above `low` and up to `high`."""
         first, last = self.starts[feature : feature + 2]
@@ -174,23 +198,27 @@ def _bin(
     features: Int64s,
     starts: Int64s,
     keys: Int64s,
+    values: Int64s,
     out: Int32s,
 ) -> None:
+    """Binary searches, a step at a time for a block of rows, so that they overlap."""
     for start in range(first, last, _BLOCK):
-        block = ids[start : min(start + _BLOCK, last)]
+        size = min(_BLOCK, last - start)
+        block, own = ids[start : start + size], values[start : start + size]
         for at in range(len(features)):
-            feature, bins = features[at], out[at, start:]
+            feature, bins = features[at], out[at, start : start + size]
             base, edges = starts[feature], (starts[feature + 1] - starts[feature]) // 2
-            for row in range(len(block)):
-                key, found, size = key_at(rows, block[row], feature), base, edges
-                if rows.kinds[feature] == CATEGORY:
-                    bins[row] = base + key
-                    continue
-                while size > 1:
-                    half = size >> 1
-                    found += 2 * half & -(keys[u64(found + 2 * half - 1)] < key)
-                    size -= half
-                bins[row] = found + (keys[u64(found)] == key)
+            is_category = rows.kinds[feature] == CATEGORY
+            for row in range(size):
+                own[row] = key_at(rows, block[row], feature)
+                bins[row] = base + own[row] * is_category
+            while edges > 1 and not is_category:
+                step = edges & ~1
+                for row in range(size):
+                    bins[row] += step * (keys[u64(bins[row] + step - 1)] < own[row])
+                edges -= step >> 1
+            for row in range(0 if is_category else size):
+                bins[row] += keys[u64(bins[row])] == own[row]
 
 
 @kernel
@@ -227,24 +255,27 @@ def _survey(
         rows = 0
         for at in range(starts[feature], starts[feature + 1]):
             if filled[at] == LUMPED:
-                least = _bound(search, counts[at], rows)
-                behind[at] = least - search.costs[BEST] - 4 * search.costs[SLACK]
+                for turn in range(2):  # most gaps are so far behind that a coarse bound will do
+                    least = _bound(search, counts[at], rows, turn == 0)
+                    behind[at] = least - search.costs[BEST] - 4 * search.costs[SLACK]
+                    if behind[at] > 2 + search.state[ROWS] / (8 * EDGES):
+                        break
             rows += move_left(search, counts, at, 1)
 
 
 @inlined
-def _bound(search: Search, gap: Int64s, rows: int) -> float:
+def _bound(search: Search, gap: Int64s, rows: int, coarse: bool) -> float:
     """The least that a cut inside a gap can cost, when ``classes[LEFT]`` lies below the gap.
 
     The cost is concave in the left counts, so it is least at a corner of the box that they span:
-    where each class of the gap is wholly on one side. With too many corners, the gap's rows are
-    left out of both sides instead, which can only lower the cost.
+    where each class of the gap is wholly on one side. With too many corners, or if `coarse`, the
+    gap's rows are left out of both sides instead, which can only lower the cost.
     """
     classes, present = search.classes, search.classes[CLASS, : search.state[PRESENT]]
     inside = size = 0
     for label in present:
         inside, size = inside + (gap[label] > 0), size + gap[label]
-    least, is_coarse = np.inf, inside > _CORNER_CLASSES
+    least, is_coarse = np.inf, coarse or inside > _CORNER_CLASSES
     for corner in range(1 if is_coarse else 1 << inside):
         moved = 0
         for sign in (1, -1):  # move to the corner, and back

@@ -126,10 +126,11 @@ class _Node(Branch):
         if len(ids) < upkeep.small or self.depth >= _DEEP:
             self.subtree = grow(rows.take(ids), growth, upkeep.work, self.depth)
             return
-        self._tally = tally = tallies.get(known) if known else None
+        tally = tallies.get(known) if known else None
         if tally is None:
-            self._tally = tally = Tally(growth, rows, ids)
+            tally = Tally(growth, rows, ids)
             tally.add(rows, ids)
+        self._tally = tally = tally.refined(rows, ids)
         self._watched = np.zeros(len(tally.keys), np.bool_)
         self._held: Int64s = _NONE
         self._held_bins: Int32s = np.empty(0, np.int32)
@@ -199,7 +200,8 @@ class _Node(Branch):
             )
             self._watch(upkeep, tally, near)
         chosen = gaps.take(self._held_bins)
-        held, features = self._held.compress(chosen), tally.features[self._held_bins[chosen]]
+        held = self._held.compress(chosen)
+        features = tally.features.take(self._held_bins.compress(chosen))
         for feature in np.flatnonzero(np.bincount(features)).tolist():
             ids = held.compress(features == feature)
             values = Avc.of(rows.keys(feature, ids), rows.classes[ids], upkeep.growth.classes)
