@@ -7,6 +7,7 @@ Nothing in this package imports NumPy, Arrow, Numba or DuckDB at the top of a fi
 import gc
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -26,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = run(sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second one ends the tidying up, quietly
         status = INTERRUPTED
     except BrokenPipeError:  # the reader has seen enough, as ``head`` does
         status = _abandon_output(0)

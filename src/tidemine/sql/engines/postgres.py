@@ -220,10 +220,10 @@ class _Packer:
         packed = ["count(*)"]
         for column, (_, kind) in self.columns.items():
             if kind in _SENDERS:
-                packed.append(f"string_agg({_SENDERS[kind][0]}({name(column)}), '')")
+                packed.append(f"string_agg({_SENDERS[kind][0]}({name(column)}), NULL)")
             else:
                 packed.append(f"string_agg(textsend({name(column)}::text), '\\x00')")
-            nulls = f"string_agg(boolsend({name(column)} IS NULL), '')"
+            nulls = f"string_agg(boolsend({name(column)} IS NULL), NULL)"
             packed.append(nulls if column in marked else "NULL")
         query = f"SELECT {', '.join(packed)} FROM (SELECT {select_list(self.columns)}"
         try:
@@ -240,6 +240,8 @@ class _Packer:
             self.columns.items(), row[1::2], row[2::2], strict=True
         ):
             values = _fixed(data or b"", kind) if kind in _SENDERS else _texts(data)
+            if kind == pa.string():  # here, while the server still works for other connections
+                values = values.dictionary_encode()
             if len(values) == row[0]:
                 parts.append(values)
             elif column in marked:
