@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from tidemine.verbs.read import read as read
     from tidemine.verbs.rules import rules as rules
     from tidemine.verbs.sequences import sequences as sequences
+    from tidemine.verbs.trend import trend as trend
     from tidemine.warehouse import Warehouse as Warehouse
 
 _HOMES = {
@@ -67,6 +68,7 @@ _HOMES = {
     "sequences": "verbs.sequences",
     "synthetic": "data",
     "transactions": "data.loading",
+    "trend": "verbs.trend",
 }
 
 __all__ = ["TidemineError", "TooManyResults", "__version__", *_HOMES]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from tidemine.cli.command import Argument, Option, Options
 from tidemine.cli.databases import TableOptions, names_database, open_table
+from tidemine.cli.partitioned import PartitionOptions
 from tidemine.runtime.errors import TidemineError
 
 if TYPE_CHECKING:
@@ -68,13 +69,17 @@ class ReadingOptions(Options):
     layout_options: LayoutOptions
     file: FileOptions
     database: TableOptions
+    partitioned: PartitionOptions
 
     def open(self, source: str, where: str | None = None) -> "Source":
         """The baskets that a SOURCE argument names, narrowed to `where`."""
         from tidemine.data.loading import transactions
 
         opened: Source
-        if names_database(source):
+        if self.partitioned.applies_to(source):
+            self.database.refuse()
+            opened = self.partitioned.open(source, self.given())
+        elif names_database(source):
             opened = open_table(source, self.given())
         elif Path(source).expanduser().is_dir() or Path(source).suffix == ".tm":
             opened = self._warehouse(source)
@@ -105,7 +110,8 @@ class SourceOptions(Options):
     source: Annotated[
         str,
         Argument(
-            "A warehouse, a database URL, or a CSV, TSV, Parquet, xlsx, .dat or .basket file."
+            "A warehouse, a database URL, a glob in quotes, a folder of files, or a CSV, TSV, "
+            "Parquet, xlsx, .dat or .basket file."
         ),
     ]
     where: Annotated[

@@ -110,6 +110,8 @@ def compare_counts(a: Source, b: Source, fitting: Fitting, focus: Focus) -> Chan
 
 def _sizes(source: Source) -> Int64s | None:
     """The number of baskets of each size, unless the source lets no basket out."""
+    if own := getattr(source, "basket_sizes", None):
+        return own()
     try:
         parts = [np.bincount(batch.lengths) for batch in source.batches()]
     except TidemineError:
