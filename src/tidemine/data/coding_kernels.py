@@ -4,14 +4,11 @@ Arrays indexed by code have a spare last entry, which the code -1 reads and writ
 branch for each row.
 """
 
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from tidemine.runtime.arrays import Array, Int32s, Int64s
-from tidemine.runtime.intrinsics import _CODES, _I64, SPAN, _Call, _replaces, prefetch
+from tidemine.runtime.intrinsics import SPAN, count_below, prefetch
 from tidemine.runtime.kernels import kernel
 
 LONGEST_RANKED = 256
@@ -21,19 +18,6 @@ _AHEAD = 16
 _DIGITS = 18
 _ABOVE_ALL = 2**31 - 1
 _GOLDEN = 0x9E3779B97F4A7C15
-
-
-def count_below(codes: Int32s, start: Any, bound: Any) -> int:
-    """How many of SPAN codes are below `bound`."""
-    return int(np.count_nonzero(codes[start : start + SPAN] < bound))
-
-
-@_replaces(count_below, types.int64)
-def _(call: _Call) -> Any:
-    builder, mask = call.builder, ir.IntType(SPAN)
-    span = builder.load(call.pointer(0, 1, _CODES, _I64(SPAN)), align=4)
-    below = builder.icmp_signed("<", span, call.splat(_CODES, call.integer(2, types.int32)))
-    return builder.zext(call.llvm(f"ctpop.i{SPAN}", mask, builder.bitcast(below, mask)), _I64)
 
 
 @kernel

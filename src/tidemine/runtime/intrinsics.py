@@ -214,3 +214,16 @@ def _(call: _Call) -> None:
     previous = builder.shuffle_vector(run, _CODES(None), _CODES([SPAN, *range(SPAN - 1)]))
     merged = call.llvm(f"smax.v{SPAN}i32", _CODES, previous, lower)
     builder.store(merged, call.pointer(4, 5, _CODES, _I64(SPAN)), align=4)
+
+
+def count_below(codes: Int32s, start: Any, bound: Any) -> int:
+    """How many of SPAN codes are below `bound`."""
+    return int(np.count_nonzero(codes[start : start + SPAN] < bound))
+
+
+@_replaces(count_below, types.int64)
+def _(call: _Call) -> Any:
+    builder, mask = call.builder, ir.IntType(SPAN)
+    span = builder.load(call.pointer(0, 1, _CODES, _I64(SPAN)), align=4)
+    below = builder.icmp_signed("<", span, call.splat(_CODES, call.integer(2, types.int32)))
+    return builder.zext(call.llvm(f"ctpop.i{SPAN}", mask, builder.bitcast(below, mask)), _I64)

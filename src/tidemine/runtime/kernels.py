@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from tidemine.runtime.messages import log
 
@@ -25,12 +26,10 @@ CHECKED = os.environ.get("TIDEMINE_BOUNDSCHECK") == "1"
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It runs without the GIL and cannot allocate."""
-    folder = _cache_folder(function.__module__)
-    saved, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
-    try:
-        return _compile(function, nogil=True, cache=folder is not None)
-    finally:
-        numba.config.CACHE_DIR = saved
+    compiled: Any = _compile(function, nogil=True)
+    if folder := _cache_folder(function.__module__):
+        compiled._cache = _Cache(function, folder)
+    return cast(F, compiled)
 
 
 def inlined(function: F) -> F:
@@ -47,6 +46,26 @@ def _compile(function: F, **options: bool) -> F:
     # Without Numba's runtime, passing or slicing an array costs no atomic reference count.
     options |= {"_nrt": False, "no_cfunc_wrapper": True, "boundscheck": CHECKED}
     return cast(F, numba.njit(function, error_model="numpy", **options))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        saved, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = saved
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load without importing all that Numba could compile, which is 0.4 s of a command.
+
+        Numba holds its compiler lock here, and refreshes the context again before it compiles.
+        """
+        context.refresh = lambda: rtsys.initialize(context)
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
 
 
 @functools.cache
