@@ -4,8 +4,10 @@ Stored state names its model by a key of this table, never by an import path.
 """
 
 MODEL_HOMES = {
+    "HoeffdingTree": "trees",
     "ItemsetModel": "evolving",
     "SequenceModel": "evolving",
     "SVMClassifier": "svm",
+    "TreeClassifier": "trees",
     "Window": "evolving",
 }

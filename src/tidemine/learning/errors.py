@@ -1,6 +1,7 @@
 """A user's mistakes, as the kinds of exception that scikit-learn's tools expect."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 
 from sklearn.exceptions import NotFittedError
@@ -28,4 +29,5 @@ def as_bad_input() -> Iterator[None]:
     except TidemineError:
         raise
     except (TypeError, ValueError) as error:
-        raise (BadType if isinstance(error, TypeError) else BadInput)(str(error)) from None
+        message = re.sub(r"^The '(\w+)' parameter of \w+", r"`\1`", str(error))
+        raise (BadType if isinstance(error, TypeError) else BadInput)(message) from None
