@@ -4,7 +4,6 @@ Arrays indexed by code have a spare last entry, which the code -1 reads and writ
 branch for each row.
 """
 
-
 import numpy as np
 
 from tidemine.runtime.arrays import Array, Int32s, Int64s

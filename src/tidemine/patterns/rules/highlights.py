@@ -20,7 +20,7 @@ from tidemine.patterns.rules.improvement import general_confidence
 from tidemine.patterns.rules.table import RuleTable
 from tidemine.runtime.arrays import Array, Floats, Int64s, Mask
 
-CANDIDATES = 30_000
+CANDIDATES = 15_000
 """The most rules that are weighed: the shortest, and of those the commonest."""
 
 _LINES_PER_ITEM = 2
