@@ -187,3 +187,13 @@ def test_compare_names_the_region_that_moved():
     found = tm.compare(customers(False), customers(True), model=model, target="left")
     assert found.p_value < 0.05
     assert {"age <= 60", "plan = b"} <= set(found.to_arrow()["items"][0].as_py())
+
+
+@pytest.mark.parametrize(("stray", "rows"), [("n/a", 3), ("#DIV/0!", 3), ("about 7", 30)])
+def test_a_stray_cell_does_not_turn_numbers_into_categories(stray, rows, tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text(f"size,y\n{stray},0\n" + "".join(f"{n}.5,{n % 2}\n" for n in range(rows)))
+    with pytest.raises(tm.TidemineError, match=f"also text such as '{stray}'"):
+        tm.TreeClassifier().fit(path, "y")
+    assert tm.TreeClassifier(categorical="size").fit(path, "y").score(path, "y") == 1
+    assert tm.TreeClassifier().fit({"doors": ["2", "3", "5+"]}, [0, 0, 1]).get_n_leaves() == 2

@@ -24,6 +24,8 @@ MAX_CLASSES = 1_000
 
 _FEW = 100
 """So few distinct values never make a column an id."""
+_NUMBER = r"^[-+]?((0|[1-9]\d*)([.,]\d+)*|\.\d+)([eE][-+]?\d+)?$"
+_STAND_IN = r"^(n/?a|nan|null|[-+]?inf(inity)?|[-?.]+|#.*)$"
 NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "": 1}
 
 
@@ -50,6 +52,8 @@ class Feature:
             return cls(name, "nothing")
         if categorical or is_text(kind) or types.is_dictionary(kind) or types.is_boolean(kind):
             found = _labels(pc.unique(plain(column))).drop_null()
+            if is_text(kind) and not categorical:
+                _refuse_spoilt_numbers(name, found)
             return cls(name, "categories", CATEGORY, categories=found.sort())
         if is_number(kind):
             large = kind == pa.uint64() and pc.max(column).as_py() >= MISSING
@@ -119,6 +123,19 @@ class Feature:
         codes = labels.match(names, self.categories)
         codes = np.where(arrays.to_numpy(names.is_null(), np.bool_), missing, codes)
         return np.append(codes, missing)[filled(coded.indices, len(codes), np.int32)]
+
+
+def _refuse_spoilt_numbers(name: str, values: pa.Array) -> None:
+    """One stray cell makes text of a column of numbers, which would then lose their order."""
+    words = values.filter(pc.invert(pc.match_substring_regex(values, _NUMBER)))
+    numbers = len(values) - len(words)
+    if len(words) and numbers > 1:
+        stand_ins = pc.match_substring_regex(words, _STAND_IN, ignore_case=True)
+        if numbers > 10 * len(words) or not stand_ins.false_count:
+            raise BadInput(
+                f"Column {name!r} holds numbers, but also text such as {words[0].as_py()!r:.40}. "
+                "Empty or correct those cells, or name the column in `categorical`."
+            )
 
 
 def _labels(values: pa.Array) -> pa.Array:
