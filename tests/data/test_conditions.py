@@ -77,6 +77,7 @@ def test_rows(condition, rows):
         ('code = "tea"', "single quotes"),
         ("", "takes SQL text"),
         pytest.param("NOT " * 5000 + "true", "Cannot use", id="deep"),
+        pytest.param("(" * 5000, "at most 500 deep", id="brackets"),
     ],
 )
 def test_refusals(condition, cause):
@@ -92,3 +93,10 @@ def test_only_mentioned_columns_are_fetched():
 
 def test_joined_conditions_keep_their_meaning():
     assert passing(conditions.both("store = 3 OR store = 10 -- two", "code = '007'")) == [1]
+
+
+def test_quoted_brackets_and_long_chains_are_not_too_deep():
+    condition = f"code <> '{'(' * 600}' -- {'[' * 600}"
+    for _ in range(100):
+        condition = conditions.both(condition, "store = 3")
+    assert conditions.mentioned(condition, TABLE.column_names) == ["code", "store"]

@@ -28,6 +28,10 @@ Node: TypeAlias = dict[str, Any]
 MAX_LENGTH = 1_000_000
 """The most characters in a condition."""
 
+MAX_DEPTH = 500
+"""How deep its brackets may nest. Each ``where`` of a chain adds a level."""
+
+_BRACKET = re.compile(r"""--[^\n]*|'[^']*'|"[^"]*"|([(\[{])|([)\]}])""")
 _REFUSED = {
     "SUBQUERY": "a subquery",
     "WINDOW": "a window function",
@@ -53,6 +57,16 @@ def both(first: str | None, second: str) -> str:
     if first is None:
         return second
     return " AND ".join(f"({part}\n)" if "--" in part else f"({part})" for part in (first, second))
+
+
+def too_deep(text: str, limit: int) -> int | None:
+    """The position of the first bracket, outside quotes and comments, that nests past `limit`."""
+    depth = 0
+    for match in _BRACKET.finditer(text):
+        depth += bool(match[1]) - bool(match[2])
+        if depth > limit:
+            return match.start()
+    return None
 
 
 def mentioned(condition: str, columns: Sequence[str]) -> list[str]:
@@ -92,6 +106,8 @@ def _explained(condition: str) -> Iterator[None]:
         raise TidemineError(f'`where` takes SQL text, such as "store = 7"; got {condition!r:.60}.')
     if len(condition) > MAX_LENGTH:
         raise TidemineError(f"A condition may have at most {MAX_LENGTH:,} characters.")
+    if too_deep(condition, MAX_DEPTH) is not None:  # DuckDB would take seconds to refuse it
+        raise TidemineError(f"The brackets of a condition may nest at most {MAX_DEPTH} deep.")
     try:
         yield
     except (duckdb.Error, RecursionError, UnicodeError, _Refused) as error:

@@ -9,7 +9,7 @@ from tidemine.data import conditions
 from tidemine.explorer.session import Session
 from tidemine.explorer.state import State
 from tidemine.language import spelling
-from tidemine.language.parsing import MAX_DEPTH, MAX_LENGTH, nests_too_deep, on_one_line
+from tidemine.language.parsing import on_one_line
 from tidemine.runtime.errors import TidemineError
 from tidemine.warehouse.settings import VIRTUAL
 
@@ -76,10 +76,6 @@ def slice_of(session: Session, state: State, side: str = "") -> str:
         chosen = f"IN ({', '.join(values)})" if len(values) > 1 else f"= {values[0]}"
         parts.append(f"{_column(name)} {chosen}")
     if typed := on_one_line(state.text(f"{side}where")):
-        if len(typed) > MAX_LENGTH or nests_too_deep(typed):
-            raise TidemineError(
-                f"A condition may have {MAX_LENGTH:,} characters, and brackets {MAX_DEPTH} deep."
-            )
         if outline.columns:  # so that a mistake is told of the condition alone
             conditions.mentioned(typed, [*outline.columns, *VIRTUAL])
         parts.append(f"({typed})" if parts else typed)

@@ -1,7 +1,6 @@
 """From text to statements, or to an error that points at its cause."""
 
 import functools
-import itertools
 import re
 from collections.abc import Collection
 from importlib import resources
@@ -10,6 +9,7 @@ from lark import Lark, Token, UnexpectedInput
 from lark.exceptions import VisitError
 from lark.lexer import PatternRE, PatternStr, TerminalDef
 
+from tidemine.data.conditions import too_deep
 from tidemine.language import spelling
 from tidemine.language.building import Builder, Mistake
 from tidemine.language.syntax import Position, Statement
@@ -22,7 +22,6 @@ MAX_DEPTH = 32
 _EXCERPT = 50
 _FOUND = re.compile(r"\w+|'[^'\n]*'|\"[^\"\n]*\"|\S")
 _QUOTED_OR_BLANK = re.compile(r"""(?:--[^\n]*|\s)+|('[^']*'|"[^"]*")""")
-_NESTING = {"LPAR": 1, "LSQB": 1, "LBRACE": 1, "RPAR": -1, "RSQB": -1, "RBRACE": -1}
 _DESCRIBED = {
     "NAME": "a name",
     "STRING": "'text'",
@@ -56,13 +55,11 @@ def parse(text: str) -> list[Statement]:
         )
     if stray := re.search("[\0\ud800-\udfff]", text):
         raise _pointing(text, stray.start(), "this is no character of UTF-8 text.")
-    parser, depth = _parser().parse_interactive(text), 0
+    if (bracket := too_deep(text, MAX_DEPTH)) is not None:
+        raise _pointing(text, bracket, f"brackets may nest at most {MAX_DEPTH} deep.")
+    parser = _parser().parse_interactive(text)
     try:
-        for token in parser.iter_parse():
-            depth += _NESTING.get(token.type, 0)
-            if depth > MAX_DEPTH:
-                problem = f"brackets may nest at most {MAX_DEPTH} deep."
-                raise _pointing(text, token.start_pos or 0, problem)
+        parser.exhaust_lexer()
         tree = parser.feed_token(Token("$END", "", len(text.rstrip())))
         return Builder(text).transform(tree)
     except UnexpectedInput as error:
@@ -78,12 +75,6 @@ def is_finished(text: str) -> bool:
     """Whether the text ends in a semicolon that is outside quotes and comments."""
     bare = _QUOTED_OR_BLANK.sub(lambda match: "x" if match[1] else "", text)
     return bare.endswith(";") and not re.search("['\"]", bare)
-
-
-def nests_too_deep(condition: str) -> bool:
-    bare = _QUOTED_OR_BLANK.sub("", condition)
-    steps = (1 if mark in "([{" else -1 for mark in re.findall(r"[][(){}]", bare))
-    return max(itertools.accumulate(steps), default=0) > MAX_DEPTH
 
 
 def on_one_line(text: str) -> str:
