@@ -5,8 +5,9 @@ import random
 import pytest
 
 import tidemine as tm
-from tidemine.language import BadStatement, parse, spelling
+from tidemine.language import BadStatement, parse
 from tidemine.language.parsing import MAX_LENGTH, is_finished, on_one_line
+from tidemine.runtime.passwords import without_passwords
 
 FULL = """MINE RULES FROM 'sales.csv' BASKET order_id ITEM product
 WHERE store IN (3, 7)
@@ -111,7 +112,7 @@ def test_any_jumble_parses_or_is_a_bad_statement():
 )
 def test_no_message_shows_a_password(url, folder):
     for statement in (f"MINE RULES FROM {url} TABLE", f"EXPLAIN MINE RULES FROM {url} TABLE t"):
-        shown = spelling.without_passwords(statement)
+        shown = without_passwords(statement)
         try:
             shown += str(tm.query(statement))
         except tm.TidemineError as error:
@@ -122,7 +123,7 @@ def test_no_message_shows_a_password(url, folder):
 
 def test_only_passwords_are_taken_out():
     text = "FROM 'sqlite:///a.db' WHERE password='x' AND at = '10:30' AND mail = 'a@b'"
-    assert spelling.without_passwords(text) == text
+    assert without_passwords(text) == text
 
 
 def test_lines_of_the_prompt():

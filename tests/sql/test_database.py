@@ -12,7 +12,8 @@ import pytest
 
 import tidemine as tm
 from tests.sql import server
-from tidemine.sql.address import Address, redacted
+from tidemine.runtime.passwords import without_passwords
+from tidemine.sql.address import Address
 
 ROWS = pa.table({"tid": [1, 1, 2, 2, 3], "item": ["a", "b", "a", "b", "a"]})
 ROLES = {"basket": "tid", "item": "item"}
@@ -236,7 +237,7 @@ def test_a_password_appears_nowhere(reader, folder):
         with pytest.raises(tm.TidemineError) as caught:
             tm.database(url, "sales")
         seen += traceback.format_exception(caught.value)
-        seen.append(redacted(f"MINE RULES FROM '{url}' WHERE a = 'b@c'"))
+        seen.append(without_passwords(f"MINE RULES FROM '{url}' WHERE a = 'b@c'"))
     assert "s3cr" not in "".join(seen)
     assert not Address.parse(f"postgresql://{closed}/shop?user=me@there").secrets
 

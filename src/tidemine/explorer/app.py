@@ -18,12 +18,13 @@ from tidemine.explorer import answers, details, holdings
 from tidemine.explorer.guard import Guard
 from tidemine.explorer.session import Session
 from tidemine.explorer.state import State
-from tidemine.language.spelling import respell, without_passwords
+from tidemine.language.spelling import respell
 from tidemine.results import files
 from tidemine.results.plots import report
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import log
+from tidemine.runtime.passwords import without_passwords
 
 Submit: TypeAlias = Callable[[Callable[[], Any]], "asyncio.Future[Any]"]
 Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]

@@ -12,9 +12,9 @@ from tidemine.explorer.held import Held
 from tidemine.explorer.outline import Outline
 from tidemine.language import Plan, compile_statement, parse
 from tidemine.language.plan import Call, Name
-from tidemine.language.spelling import without_passwords
 from tidemine.language.syntax import Origin, Place, Statement
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.passwords import without_passwords
 from tidemine.warehouse import Slice, Warehouse
 
 MAX_RESULTS = 3_000_000

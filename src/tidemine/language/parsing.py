@@ -10,11 +10,11 @@ from lark.exceptions import VisitError
 from lark.lexer import PatternRE, PatternStr, TerminalDef
 
 from tidemine.data.conditions import too_deep
-from tidemine.language import spelling
 from tidemine.language.building import Builder, Mistake
 from tidemine.language.syntax import Position, Statement
 from tidemine.runtime.errors import TidemineError, suggest
 from tidemine.runtime.messages import printable
+from tidemine.runtime.passwords import passwords
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 32
@@ -125,7 +125,7 @@ def _expectation(text: str, at: int, accepted: Collection[str]) -> str:
 
 def _masked(text: str) -> str:
     """The text, at its full length, with a null for each character of a password."""
-    for start, end in spelling.passwords(text):
+    for start, end in passwords(text):
         text = text[:start] + "\0" * (end - start) + text[end:]
     return text
 

@@ -11,6 +11,7 @@ from tidemine.patterns.items import check_known
 from tidemine.results import files
 from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.messages import printable
+from tidemine.runtime.passwords import without_passwords
 
 _WIDTH = 100
 
@@ -60,7 +61,7 @@ def _python(value: Any) -> str:
         return value.variable
     if isinstance(value, tuple):
         return f"[{', '.join(map(_python, value))}]"
-    return printable(repr(spelling.without_passwords(value) if isinstance(value, str) else value))
+    return printable(repr(without_passwords(value) if isinstance(value, str) else value))
 
 
 @dataclass(frozen=True, repr=False)

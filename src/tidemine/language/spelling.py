@@ -2,15 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-_PASSWORD = re.compile(
-    # Up to the last @ of the string, or of the word if quotes went astray. A port is no password.
-    r"://[^\s:/']{0,200}(:(?!\d+(?:/[^?@]{0,200})?\?\w+=)(?:(?:[^'\n]|''){0,500}|\S{0,500}))@"
-    r"|(?<=[?&])((?:ssl)?password=(?:[^&'\n]|'')*&?)",
-    re.IGNORECASE,
-)
 _CLAUSE_WORDS = frozenset({"against", "and", "compare", "highlights", "or", "taxonomy"})
 _WORDS = {
     word.lower().replace(" ", "_"): word
@@ -87,14 +81,3 @@ def respell(message: str) -> str:
         return f"USING {option} = {text(given) if isinstance(given, str) else given}"
 
     return re.sub(r"`(\w+)(?:=([^`\n]+))?`", words, message)
-
-
-def passwords(statement: str) -> Iterator[tuple[int, int]]:
-    """Where the database URLs of a statement, sound or not, hold their passwords."""
-    return (match.span(match.lastindex or 0) for match in _PASSWORD.finditer(statement))
-
-
-def without_passwords(statement: str) -> str:
-    for start, end in reversed(list(passwords(statement))):
-        statement = statement[:start] + statement[end:]
-    return statement

@@ -23,12 +23,6 @@ def is_url(text: object) -> bool:
     return match is not None and match[1].lower() in _ENGINES
 
 
-def redacted(text: str) -> str:
-    """Any text, such as a line of history, without the passwords of the URLs in it."""
-    urls = r"""(?<=')\w[\w+]*://[^']*|(?<=")\w[\w+]*://[^"]*|\b\w[\w+]*://\S*"""
-    return re.sub(urls, lambda url: _split(url[0])[0], text)
-
-
 def _split(url: str) -> tuple[str, dict[str, str]]:
     scheme, _, rest = url.partition("://")
     secrets = {}

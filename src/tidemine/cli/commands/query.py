@@ -124,7 +124,7 @@ def _typed() -> str:
 def _history() -> Callable[[str], None]:
     """A function that keeps a statement for this prompt and later ones, without its passwords."""
     from tidemine.language.parsing import on_one_line
-    from tidemine.language.spelling import without_passwords
+    from tidemine.runtime.passwords import without_passwords
 
     try:
         import readline
