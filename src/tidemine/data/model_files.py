@@ -29,6 +29,7 @@ from tidemine.data.model import Model
 from tidemine.data.model_names import MODEL_HOMES
 from tidemine.data.sets import Sets
 from tidemine.data.transactions import Transactions
+from tidemine.runtime import writing
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
 
@@ -40,22 +41,11 @@ _DAMAGE = (zipfile.BadZipFile, pa.ArrowException, EOFError, LookupError, TypeErr
 def save(model: Model, target: str | os.PathLike[str]) -> None:
     """Write a model with its blocks: whole or not at all, and only over another model."""
     shown, path = printable(os.fspath(target)), Path(target).expanduser().resolve()
-    draft = path.with_name(f".tidemine-{os.urandom(6).hex()}.tmp")
-    try:
+    with writing.explained(target):
         if path.exists() and not _may_replace(path):
             raise TidemineError(f"{shown} is not a model, and would be lost; choose another name.")
-        try:
-            with draft.open("xb") as stream:
-                if path.exists():
-                    draft.chmod(path.stat().st_mode)
-                write(model, stream, with_blocks=True)
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise TidemineError(f"Cannot write {shown}: {error.strerror or error}.") from None
+        with writing.atomically(path) as stream:
+            write(model, stream, with_blocks=True)
 
 
 def _may_replace(path: Path) -> bool:

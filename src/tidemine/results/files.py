@@ -3,11 +3,11 @@
 import contextlib
 import importlib
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Protocol, TypeAlias
 
+from tidemine.runtime import writing
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import printable
 
@@ -65,7 +65,7 @@ def check_target(target: str | os.PathLike[str], inputs: Iterable[str | Path] = 
 
     An input that is a folder stands for all the files in it.
     """
-    with _explained(target):
+    with writing.explained(target):
         path = Path(os.path.realpath(Path(target).expanduser()))
         if not path.parent.is_dir():
             raise TidemineError(f"There is no folder {_shown(Path(target).parent)} to write in.")
@@ -87,28 +87,10 @@ def check_target(target: str | os.PathLike[str], inputs: Iterable[str | Path] = 
 def replacing(
     target: str | os.PathLike[str], inputs: Iterable[str | Path] = ()
 ) -> Iterator[BinaryIO]:
-    """A stream whose contents become `target` if the block ends well, and vanish otherwise."""
+    """A stream that becomes `target`, whole or not at all, once `check_target` allows it."""
     path = check_target(target, inputs)
-    draft = path.with_name(f".tidemine-{os.urandom(6).hex()}.tmp")
-    with _explained(target):
-        try:
-            with draft.open("xb") as stream:
-                if path.exists():
-                    shutil.copymode(path, draft)
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-@contextlib.contextmanager
-def _explained(target: str | os.PathLike[str]) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TidemineError(f"Cannot write {_shown(target)}: {error.strerror or error}.") from None
+    with writing.explained(target), writing.atomically(path) as stream:
+        yield stream
 
 
 def _shown(path: str | os.PathLike[str]) -> str:
