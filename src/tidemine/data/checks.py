@@ -18,7 +18,7 @@ _BY_CHANCE = 0.02
 
 def notes(loaded: Transactions) -> Iterator[str]:
     """What the user should know about freshly loaded data."""
-    yield from _spellings(loaded.baskets.labels)
+    yield from spellings(loaded.baskets.labels)
     roles = loaded.roles
     if left_out := loaded.report.rows_without_basket:
         key = " or ".join(map(repr, roles.basket))
@@ -58,7 +58,8 @@ def unsplit(baskets: Sets) -> Iterator[str]:
             )
 
 
-def _spellings(labels: pa.Array) -> Iterator[str]:
+def spellings(labels: pa.Array) -> Iterator[str]:
+    """A note on the items that differ only in case, if there are any."""
     if not is_text(labels.type):
         return
     if pc.ascii_is_decimal(labels).false_count == 0:

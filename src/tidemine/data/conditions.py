@@ -45,7 +45,8 @@ _CLOCK_AND_SESSION = re.compile(
 )
 _ISO_DATE = r"^\s*\d{4}[-/]\d\d?[-/]\d\d?([T ]|$)"
 _SORTABLE_DATE = r"^\d{4}-\d\d-\d\d"
-_ANY_DATE = r"^(\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d\d?\.\d\d?\.\d{4})([T ]|$)"
+ANY_DATE = r"^(\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d\d?\.\d\d?\.\d{4})([T ]|$)"
+"""The pattern of text that starts with a date, in any order of day, month and year."""
 _EQUALITIES = {
     f"COMPARE_{name}"
     for name in ("EQUAL", "NOTEQUAL", "IN", "NOT_IN", "DISTINCT_FROM", "NOT_DISTINCT_FROM")
@@ -72,7 +73,7 @@ def too_deep(text: str, limit: int) -> int | None:
 def mentioned(condition: str, columns: Sequence[str]) -> list[str]:
     """The columns that a condition reads, spelt as in `columns`. It is refused if it is unsafe."""
     with _explained(condition):
-        return _columns_of(_parse(condition), columns)
+        return columns_of(parse(condition), columns)
 
 
 def mask(
@@ -83,8 +84,8 @@ def mask(
     A condition that mentions none needs the number of `rows`, or else fetches the first column.
     """
     with _explained(condition), _connection(os.getpid()).cursor() as cursor:
-        tree = _parse(condition)
-        data = {name: _without_nan(plain(fetch(name))) for name in _columns_of(tree, columns)}
+        tree = parse(condition)
+        data = {name: _without_nan(plain(fetch(name))) for name in columns_of(tree, columns)}
         if not data:
             data = {"row": pa.nulls(len(fetch(columns[0])) if rows is None else rows)}
         table = pa.Table.from_arrays(list(data.values()), names=list(data))
@@ -159,14 +160,16 @@ def _statement(expression: str) -> Node:
     return parsed
 
 
-def _parse(expression: str) -> Node:
+def parse(expression: str) -> Node:
+    """The syntax tree of an expression that `mentioned` has accepted."""
     select = _statement(expression)["statements"][0]["node"]
     if alias := select["select_list"][0]["alias"]:
         raise _Refused(f"It has a stray word, {alias!r}.")
     return select["select_list"][0]
 
 
-def _sql(node: Node) -> str:
+def sql_of(node: Node) -> str:
+    """A syntax tree as SQL text."""
     statement = _statement("1")
     statement["statements"][0]["node"]["select_list"] = [node]
     text = _ask(f"SELECT json_deserialize_sql({_quoted(json.dumps(statement))})")[0][0]
@@ -187,7 +190,8 @@ def _walk(tree: Node) -> Iterator[tuple[Node, frozenset[str]]]:
         stack += [(child, bound) for child in children if isinstance(child, dict | list)][::-1]
 
 
-def _columns_of(tree: Node, columns: Sequence[str]) -> list[str]:
+def columns_of(tree: Node, columns: Sequence[str]) -> list[str]:
+    """The columns that a syntax tree reads, spelt as in `columns`."""
     found: dict[str, None] = {}
     for node, bound in _walk(tree):
         if node["class"] in _REFUSED:
@@ -263,7 +267,7 @@ class _Evaluation:
         return truth(result.cast(pa.bool_())) if len(result) else np.zeros(0, np.bool_)
 
     def _select(self, node: Node) -> Any:
-        return self._rows.select(self._expression(_sql(node)))
+        return self._rows.select(self._expression(sql_of(node)))
 
     def _column(self, node: Node) -> Column | None:
         if node["class"] != "COLUMN_REF" or len(node["column_names"]) > 1:
@@ -281,7 +285,7 @@ class _Evaluation:
 
     def _need_truth(self, node: Node) -> None:
         if self._kind(node) != "BOOLEAN":
-            raise _Refused(f"{_sql(node)} is not true or false; compare it with a value.")
+            raise _Refused(f"{sql_of(node)} is not true or false; compare it with a value.")
 
     def _check(self, node: Node) -> None:
         if node["class"] == "CONJUNCTION" or node["type"] == "OPERATOR_NOT":
@@ -311,23 +315,23 @@ class _Evaluation:
                 for node in numbers:  # labels meet by their text: 7 is '7', and never '007'
                     node["literal"]["kind"] = "STRING"
             else:
-                number = _parse(f"nullif(CAST({_sql(subject)} AS DOUBLE), 'nan')")
+                number = parse(f"nullif(CAST({sql_of(subject)} AS DOUBLE), 'nan')")
                 subject.clear()
                 subject.update(number)
         elif kind == "VARCHAR":
             dates = [
                 text
                 for node in texts
-                if re.match(_ANY_DATE, text := node["literal"].get("text", ""))
+                if re.match(ANY_DATE, text := node["literal"].get("text", ""))
             ]
             if dates and (column := self._column(subject)) is not None:
-                _check_text_dates(_sql(subject), column, dates, comparison not in _EQUALITIES)
+                _check_text_dates(sql_of(subject), column, dates, comparison not in _EQUALITIES)
 
 
 def _check_text_dates(name: str, column: Column, dates: list[str], ordered: bool) -> None:
     """Dates held as text compare properly only if all are spelt alike, and sort only as ISO's."""
     if not ordered:
-        column = column.filter(pc.match_substring_regex(column, _ANY_DATE))
+        column = column.filter(pc.match_substring_regex(column, ANY_DATE))
     odd = column.filter(pc.invert(pc.match_substring_regex(column, _SORTABLE_DATE)))
     sortable = all(re.match(_SORTABLE_DATE, date) for date in dates)
     if len(odd) and (ordered or sortable):

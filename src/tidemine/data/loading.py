@@ -73,8 +73,8 @@ def transactions(
         decimal: "." or ",". Needed only if no number in the column decides it.
         sheet: The name of a spreadsheet's sheet, or its position from 0.
     """
-    when = time if time is None or isinstance(time, str) else "+".join(map(str, _listed(time)))
-    named = Roles(_listed(basket), item, customer, when, quantity)
+    when = time if time is None or isinstance(time, str) else "+".join(map(str, column_names(time)))
+    named = Roles(column_names(basket), item, customer, when, quantity)
     if isinstance(data, Transactions):
         settled = {"separator": separator, "sheet": sheet, "layout": layout}
         _check_unchanged(data, named, ignore_case, settled)
@@ -89,7 +89,7 @@ def transactions(
     if sheet is not None and not (isinstance(data, File) and opening.is_spreadsheet(data)):
         raise TidemineError("This is no spreadsheet, so `sheet` does not apply.")
     reading = Reading(encoding, day_first, decimal, sheet)
-    request = _Request(named, layout, separator, reading, ignore_case)
+    request = Request(named, layout, separator, reading, ignore_case)
     rows, roles = request.read(data)
     loaded = Transactions(rows, roles)
     if roles is LONG and isinstance(data, File):
@@ -103,7 +103,8 @@ def transactions(
     return loaded
 
 
-def _listed(names: Any) -> tuple[str, ...]:
+def column_names(names: Any) -> tuple[str, ...]:
+    """An option that takes no column, one or several, as several."""
     several = isinstance(names, Iterable) and not isinstance(names, str)
     return tuple(name for name in (names if several else [names]) if name is not None)
 
@@ -129,7 +130,7 @@ def _check_unchanged(
 
 
 @dataclass
-class _Request:
+class Request:
     """One call's options, and the reading that they ask for."""
 
     named: Roles

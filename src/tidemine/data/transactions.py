@@ -47,7 +47,9 @@ class Transactions(Source):
     report: Report
 
     def __init__(self, rows: Rows, roles: Roles, condition: str | None = None) -> None:
-        self._rows, self.roles, self.condition = rows, roles, condition
+        self.rows = rows
+        """The coded rows that the baskets are assembled from."""
+        self.roles, self.condition = roles, condition
         self._assembly = assemble(rows)
         self.baskets, self.report = self._assembly.baskets, self._assembly.report
 
@@ -75,7 +77,7 @@ class Transactions(Source):
         return self
 
     def catalogue(self) -> pa.Array:
-        return self._rows.items.labels
+        return self.rows.items.labels
 
     def where(self, condition: str) -> Self:
         """The rows that pass one SQL expression. The baskets are those with a row left."""
@@ -92,19 +94,19 @@ class Transactions(Source):
             positions = np.arange(len(self))[positions]
         except IndexError as error:
             raise TidemineError(f"Cannot take those of {len(self):,} baskets: {error}") from None
-        groups = self._rows.groups
+        groups = self.rows.groups
         offsets, rows = groups.collect(np.arange(len(self.table), dtype=np.int32))
         offsets, rows = gather(offsets, rows, self._groups_of_baskets[positions])
-        taken = replace(self._rows.take(rows.astype(np.int64)), groups=Groups.from_offsets(offsets))
+        taken = replace(self.rows.take(rows.astype(np.int64)), groups=Groups.from_offsets(offsets))
         return type(self)(taken, self.roles, self.condition)
 
     def _narrowed(self, rows: Int64s, condition: str) -> Self:
-        return type(self)(self._rows.take(rows), self.roles, condition)
+        return type(self)(self.rows.take(rows), self.roles, condition)
 
     @property
     def table(self) -> Table:
         """The rows, with columns that are read when they are first asked for."""
-        return self._rows.table
+        return self.rows.table
 
     @property
     def path(self) -> Path | None:
@@ -129,7 +131,7 @@ class Transactions(Source):
         return [typed[name] if name in typed else self._item_column() for name in names]
 
     def _item_column(self) -> pa.Array:
-        items, offsets = self._rows.items.decode(), self._rows.item_offsets
+        items, offsets = self.rows.items.decode(), self.rows.item_offsets
         return items if offsets is None else pa.LargeListArray.from_arrays(to_arrow(offsets), items)
 
     @cached_property
@@ -140,7 +142,7 @@ class Transactions(Source):
     @cached_property
     def basket_of_row(self) -> Int32s:
         """The position in `baskets` of each row's basket, or -1."""
-        ids, kept = self._rows.groups.ids, self._assembly.kept
+        ids, kept = self.rows.groups.ids, self._assembly.kept
         return ids if kept is None else coding.translate(ids, np.where(kept, kept.cumsum() - 1, -1))
 
     @cached_property
@@ -148,7 +150,7 @@ class Transactions(Source):
         """The key columns of each basket; None where every row is a basket."""
         if not self.roles.basket:
             return None
-        rows = self._rows.groups.first_rows()[self._groups_of_baskets]
+        rows = self.rows.groups.first_rows()[self._groups_of_baskets]
         keys = [pick(column, rows) for column in self._typed(self.roles.basket)]
         return pa.Table.from_arrays(keys, names=list(self.roles.basket))
 
@@ -157,7 +159,7 @@ class Transactions(Source):
         limits = np.finfo(values.dtype) if values.dtype.kind == "f" else np.iinfo(values.dtype)
         neutral = limits.max if function is np.minimum else limits.min
         values = np.where(present, values, values.dtype.type(neutral))
-        return self._rows.groups.reduce(function, values, neutral)[self._groups_of_baskets]
+        return self.rows.groups.reduce(function, values, neutral)[self._groups_of_baskets]
 
     @cached_property
     def row_customers(self) -> Coded | None:
@@ -203,13 +205,13 @@ class Transactions(Source):
             customers = np.where(
                 customers < 0, coding.translate(baskets, self.customers), customers
             )
-        mapping = match(self._rows.items.labels, self.baskets.labels)
+        mapping = match(self.rows.items.labels, self.baskets.labels)
         items = coding.translate(self._assembly.bought, mapping)
         times = self.column(self.roles.time)
-        bought = (items >= 0) & (self._rows.per_entry(baskets) >= 0)
-        if self._rows.item_offsets is None and bought.all():
+        bought = (items >= 0) & (self.rows.per_entry(baskets) >= 0)
+        if self.rows.item_offsets is None and bought.all():
             return Events(customers, times, items)
-        rows = self._rows.per_entry(np.arange(len(baskets)))[bought]
+        rows = self.rows.per_entry(np.arange(len(baskets)))[bought]
         return Events(customers[rows], pick(times, rows), items[bought])
 
 

@@ -269,7 +269,7 @@ def _task(expected: str, function: Callable[..., Any], *args: Any) -> Any:
     worker = f"Worker {_dask().get_worker().address}"
     _check_version(worker, version.__version__, expected)  # it may have joined late
     thread = threading.current_thread()
-    name, thread.name = thread.name, threads._THREAD_PREFIX
+    name, thread.name = thread.name, threads.THREAD_PREFIX
     try:
         return function(*args)
     except Unseen as error:

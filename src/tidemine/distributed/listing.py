@@ -130,7 +130,7 @@ def may_pass(entries: Sequence[Entry], condition: str, stored: Sequence[str]) ->
     def fetch(name: str) -> pa.Array:
         return pa.concat_arrays([entry.context[name][1] for entry in entries])
 
-    for term in _terms(conditions._parse(condition)):
+    for term in _terms(conditions.parse(condition)):
         if not set(conditions.mentioned(term, columns)) & set(stored):
             passing &= conditions.mask(term, columns, fetch, len(entries))
     return passing
@@ -141,4 +141,4 @@ def _terms(node: conditions.Node) -> Iterator[str]:
         for child in node["children"]:
             yield from _terms(child)
     else:
-        yield conditions._sql(node)
+        yield conditions.sql_of(node)

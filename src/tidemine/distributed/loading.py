@@ -47,7 +47,7 @@ def load(runner: Runner, dataset: Dataset, recipe: Recipe) -> Transactions:
     table.reading, table.is_text = recipe.reading, was_text
     table.index = dataset.given
     options = recipe.layout, recipe.separator, recipe.reading, recipe.ignore_case
-    return Transactions(*loading._Request(recipe.named, *options).read(table))
+    return Transactions(*loading.Request(recipe.named, *options).read(table))
 
 
 def _columns(

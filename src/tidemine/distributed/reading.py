@@ -19,7 +19,7 @@ from tidemine.data.readers.files import File
 from tidemine.data.readers.options import Reading
 from tidemine.data.readers.parquet import ParquetTable
 from tidemine.data.readers.preview import LayoutNeeded
-from tidemine.data.readers.table import MemoryTable, Table, _View, find_column
+from tidemine.data.readers.table import MemoryTable, Table, View, find_column
 from tidemine.data.rows import LONG, Roles, Rows
 from tidemine.distributed.budget import Budget
 from tidemine.distributed.listing import Entry
@@ -174,8 +174,8 @@ def _survey(entry: Entry, recipe: Recipe) -> Survey:
     for name in _own(recipe.needs, entry, table.columns):
         table.resolve(name)
     portions, groups, rows = [], list[int](), 0
-    for group in range(table._metadata.num_row_groups):
-        size = table._metadata.row_group(group).num_rows
+    for group in range(table.metadata.num_row_groups):
+        size = table.metadata.row_group(group).num_rows
         if rows and rows + size > recipe.budget.part_rows:
             portions.append(Portion(entry, rows, tuple(groups)))
             groups, rows = [], 0
@@ -196,7 +196,7 @@ def batches(portion: Portion | tuple[str, Any], recipe: Recipe) -> Iterator[Batc
     with naming(name):
         for table in tables:
             options = (recipe.layout, recipe.separator, recipe.reading, recipe.ignore_case)
-            request = loading._Request(recipe.named, *options)
+            request = loading.Request(recipe.named, *options)
             if isinstance(table, Table):
                 table = _WithContext.of(table, recipe.needs, context)
             rows, roles = request.read(table)
@@ -226,10 +226,10 @@ def _open(entry: Entry) -> File:
 
 
 def _is_parquet(file: File) -> bool:
-    if not file.suffix and not file._codec:  # Hive names its files 000000_0
+    if not file.suffix and not file.codec:  # Hive names its files 000000_0
         with file.reading(), file.path.open("rb") as handle:
             return handle.read(4) == b"PAR1"
-    if not opening.is_text(file) and file.suffix not in opening._PARQUET:
+    if not opening.is_text(file) and file.suffix not in opening.PARQUET:
         raise TidemineError(f"Partitions are Parquet or text files, which {file.name} is not.")
     return not opening.is_text(file)
 
@@ -244,7 +244,7 @@ def _parquet_tables(file: File, portion: Portion, recipe: Recipe) -> Iterator[Ta
     whole = ParquetTable(file, recipe.needs, recipe.reading)
     needs = _own([*recipe.needs, *recipe.wanted], portion.entry, whole.columns)
     names = list(dict.fromkeys(map(whole.resolve, needs))) if recipe.named.item else whole.columns
-    fields = [whole._fields[name] for name in names]
+    fields = [whole.field(name) for name in names]
     options = {
         "read_dictionary": [each.name for each in fields if is_text(each.type)],
         "buffer_size": 1 << 20,
@@ -273,7 +273,7 @@ def _text_tables(file: File, entry: Entry, recipe: Recipe, size: int) -> Iterato
             block = _Block(file, head + data, skipped - head.count(b"\n"))
             wanted = [*needs, *_own(recipe.wanted, entry)]
             table = _BlockTable(block, wanted, recipe.reading, every_column)
-            head = head or data[: table._start]
+            head = head or data[: table.body_start]
             yield table
         else:
             yield _Block(file, data, skipped)
@@ -285,7 +285,7 @@ def _blocks(file: File, encoding: str, size: int) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(encoding)()
     is_utf8 = codecs.lookup(encoding).name == "utf-8"
     rest, length = b"", max(size, _HEAD_BYTES)
-    with file.reading(), pa.input_stream(str(file.path), compression=file._codec) as stream:
+    with file.reading(), pa.input_stream(str(file.path), compression=file.codec) as stream:
         while data := stream.read(length):
             try:
                 data = rest + (data if is_utf8 else decoder.decode(data).encode())
@@ -341,7 +341,7 @@ class _BlockTable(DelimitedTable):
         return rows
 
 
-class _WithContext(_View):
+class _WithContext(View):
     """A table with the columns of its path that have a role."""
 
     def __init__(self, whole: Table, given: Mapping[str, pa.Array]) -> None:

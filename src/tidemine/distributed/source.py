@@ -10,7 +10,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from tidemine.data import conditions
-from tidemine.data.loading import LAYOUTS, _listed
+from tidemine.data.loading import LAYOUTS, column_names
 from tidemine.data.readers.options import Reading
 from tidemine.data.report import Report
 from tidemine.data.rows import Roles
@@ -70,7 +70,9 @@ def partitions(
         check_choice("layout", layout, [each for each in LAYOUTS if each != "spmf"])
     if separator is not None and not (isinstance(separator, str) and separator):
         raise TidemineError(f'`separator` must be text, such as ","; got {separator!r}.')
-    named = Roles(_listed(basket), item, customer, "+".join(_listed(time)) or None, quantity)
+    named = Roles(
+        column_names(basket), item, customer, "+".join(column_names(time)) or None, quantity
+    )
     reading = Reading(encoding, day_first, decimal)
     size = None if memory is None else parse_memory(memory)
     capacity = None if max_candidates is None else whole("max_candidates", max_candidates)

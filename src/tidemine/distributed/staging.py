@@ -67,7 +67,7 @@ def stage(runner: Runner, tasks: Sequence[list[Any]], recipe: Recipe) -> Staged:
         notes[_NOTES_SHOWN:] = [f"There are {len(notes) - _NOTES_SHOWN:,} more such notes."]
     if left_out := tally["rows_without_basket"]:
         notes.append(f"Left out {counted(left_out, 'row')} with no basket id.")
-    notes += checks._spellings(items.labels)
+    notes += checks.spellings(items.labels)
     met = ("baskets", "repeated_rows", "missing_cells", "returns", "emptied_baskets")
     report = Report(
         items=int(np.count_nonzero(items.counts)),

@@ -28,7 +28,8 @@ task to take, the tasks finished and the results found."""
 GRAIN = 50_000
 """The fewest array elements that repay the waking of a thread."""
 
-_THREAD_PREFIX = "tidemine-worker"
+THREAD_PREFIX = "tidemine-worker"
+"""How the names of worker threads start. A thread so named hands out no work of its own."""
 
 
 def thread_count() -> int:
@@ -45,11 +46,11 @@ def thread_count() -> int:
 @functools.cache
 def _pool(threads: int, process: int) -> futures.ThreadPoolExecutor:
     """One pool for each process, since threads do not survive a fork."""
-    return futures.ThreadPoolExecutor(threads, _THREAD_PREFIX)
+    return futures.ThreadPoolExecutor(threads, THREAD_PREFIX)
 
 
 def _in_pool() -> bool:
-    return threading.current_thread().name.startswith(_THREAD_PREFIX)
+    return threading.current_thread().name.startswith(THREAD_PREFIX)
 
 
 def parallel(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:

@@ -127,7 +127,7 @@ def _batches(source: Source, by: str | None) -> tuple[str, Iterable[tuple[Sets, 
 
 def _split(loaded: Transactions, column: str) -> tuple[Sets, pa.Array]:
     """The baskets that ``where(column = value)`` gives for each value in turn."""
-    coded, groups = coding.code(loaded.column(column), column), loaded._rows.groups
+    coded, groups = coding.code(loaded.column(column), column), loaded.rows.groups
     numbers, everywhere = coded.codes + 1, np.ones(len(coded.codes), bool)
     least, most = (
         groups.reduce(f, numbers, e) for f, e in ((np.minimum, 2**31 - 1), (np.maximum, 0))
@@ -135,7 +135,7 @@ def _split(loaded: Transactions, column: str) -> tuple[Sets, pa.Array]:
     if np.any(least != most):
         pairs = groups.ids.astype(np.int64) * (len(coded.labels) + 1) + numbers
         finer = coding.code(blanked(to_arrow(pairs), groups.ids >= 0))
-        rows = replace(loaded._rows, groups=Groups.from_ids(finer.codes, len(finer.labels)))
+        rows = replace(loaded.rows, groups=Groups.from_ids(finer.codes, len(finer.labels)))
         loaded = Transactions(rows, loaded.roles)
     return loaded.baskets, pick(coded.labels, loaded.extreme(np.minimum, numbers, everywhere) - 1)
 

@@ -178,7 +178,7 @@ class Filter:
             self._test = _Junction(np.logical_and, tests)
         else:
             names = conditions.mentioned(condition, self._names)
-            self._test = self._compile(conditions._parse(condition), False)
+            self._test = self._compile(conditions.parse(condition), False)
         self.schema = pa.schema([fields[name] for name in names])
         """The columns that it reads."""
         if not self._test.is_plain:  # refuse it now, even if no row will ever reach it
@@ -207,8 +207,8 @@ class Filter:
                 return _Junction(join, tests)
         elif (found := self._comparison(node)) and (test := self._test_of(found, negated)):
             return test
-        sql = conditions._sql(node)
-        fields = [self._fields[name] for name in conditions._columns_of(node, self._names)]
+        sql = conditions.sql_of(node)
+        fields = [self._fields[name] for name in conditions.columns_of(node, self._names)]
         return _Opaque(f"NOT ({sql})" if negated else sql, fields)
 
     def _comparison(self, node: Node) -> Comparison | None:
@@ -264,7 +264,7 @@ def _ticks(literal: Literal, kind: pa.DataType, is_member: bool) -> Any:
         return None
     if kind == pa.string():
         # Against a date, DuckDB must first check that the column does not hold dates as text.
-        is_text = spelt == "STRING" and not re.match(conditions._ANY_DATE, text)
+        is_text = spelt == "STRING" and not re.match(conditions.ANY_DATE, text)
         return text if not cast and (is_text or (is_member and spelt == "INTEGER")) else None
     if pa.types.is_integer(kind):
         return int(text) if not cast and re.fullmatch(r"-?[0-9]{1,18}", text) else None

@@ -103,8 +103,9 @@ class DelimitedTable(Table):
         self.commas_separate = self._separator == ","
         self._header = header
 
-        self._start = len("".join(lines[: self._header_lines]).encode())
-        self._start += len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
+        self.body_start = len("".join(lines[: self._header_lines]).encode())
+        """The offset of the first byte after the header."""
+        self.body_start += len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
         self._width = max(len(below[0]) if below else 0, len(names))
         self._stored: dict[str, Column] = {}
         self._regular = True
@@ -139,7 +140,7 @@ class DelimitedTable(Table):
 
     def _read_regular(self, data: bytes | mmap.mmap, names: Sequence[str]) -> list[Column] | None:
         """The columns as Arrow reads them, or None where its reading cannot be trusted."""
-        quoted = data.find(b'"', self._start) >= 0
+        quoted = data.find(b'"', self.body_start) >= 0
         positions = [self.columns.index(name) for name in names]
         try:
             if self._stored:
@@ -165,7 +166,7 @@ class DelimitedTable(Table):
         self, data: bytes | mmap.mmap, positions: Iterable[int], quoted: bool
     ) -> list[Column]:
         names = [str(position) for position in positions]
-        body = pa.py_buffer(data)[self._start :]
+        body = pa.py_buffer(data)[self.body_start :]
         table = arrow_csv.read_csv(
             pa.BufferReader(body),
             arrow_csv.ReadOptions(column_names=[str(i) for i in range(self._width)]),
@@ -185,7 +186,7 @@ class DelimitedTable(Table):
 
     def _is_a_row_a_line(self, data: bytes | mmap.mmap, rows: int) -> bool:
         """Whether no quote ran on past its line. Arrow would take what follows for one cell."""
-        body = np.frombuffer(data, np.uint8)[self._start :]
+        body = np.frombuffer(data, np.uint8)[self.body_start :]
         lines = 0
         for start in range(0, len(body), _BLOCK_BYTES):
             block = body[start : start + _BLOCK_BYTES + 1]
@@ -199,7 +200,7 @@ class DelimitedTable(Table):
         return lines + (body[0] not in b"\r\n") == rows
 
     def _rows(self, data: bytes | mmap.mmap) -> Iterator[tuple[int, list[str]]]:
-        body = memoryview(data)[self._start :]
+        body = memoryview(data)[self.body_start :]
         rows = checked_rows(body, self._separator, self._file.name, self._header_lines + 1)
         repeats = self._header if len(self.columns) > 1 else None  # files joined end to end
         return (numbered for numbered in rows if numbered[1] != repeats)

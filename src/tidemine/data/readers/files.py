@@ -22,8 +22,9 @@ class File:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
         self.name = printable(str(path))
-        self._codec = _CODECS.get(self.path.suffix.lower())
-        self.suffix = (Path(self.path.stem) if self._codec else self.path).suffix.lower()
+        self.codec = _CODECS.get(self.path.suffix.lower())
+        """Arrow's name for the file's compression, if it has any."""
+        self.suffix = (Path(self.path.stem) if self.codec else self.path).suffix.lower()
         try:
             status = self.path.stat()
         except FileNotFoundError:
@@ -75,8 +76,8 @@ class File:
         return data
 
     def _bytes(self) -> bytes | mmap.mmap:
-        if self._codec:
-            with pa.input_stream(str(self.path), compression=self._codec) as stream:
+        if self.codec:
+            with pa.input_stream(str(self.path), compression=self.codec) as stream:
                 return stream.read()
         with self.path.open("rb") as handle:
             if self._is_pipe or not self._version[0]:

@@ -13,7 +13,8 @@ from tidemine.data.readers.options import Reading
 from tidemine.data.readers.table import Table
 from tidemine.runtime.errors import TidemineError
 
-_PARQUET = (".parquet", ".pq", ".parq")
+PARQUET = (".parquet", ".pq", ".parq")
+"""The suffixes of Parquet files."""
 _ARROW = (".arrow", ".feather", ".ipc")
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _UNREAD = (".json", ".jsonl", ".ndjson", ".zip", ".xz", ".7z", ".pdf", ".pkl", ".pickle")
@@ -76,7 +77,7 @@ def is_text(file: File) -> bool:
             f"tidemine does not read {file.suffix} files. Save {file.name} as CSV or Parquet, or "
             "load it in Python and pass the result."
         )
-    return file.suffix not in _PARQUET + _SPREADSHEETS + _ARROW
+    return file.suffix not in PARQUET + _SPREADSHEETS + _ARROW
 
 
 def is_spreadsheet(file: File) -> bool:

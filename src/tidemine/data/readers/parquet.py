@@ -15,18 +15,24 @@ from tidemine.data.readers.table import PIECE_ROWS, Piece, Table, unique_names
 class ParquetTable(Table):
     def __init__(self, file: File, needs: Sequence[str], reading: Reading) -> None:
         with file.reading("Parquet"), pq.ParquetFile(file.path) as reader:
-            self._metadata, schema = reader.metadata, reader.schema_arrow
+            self.metadata = reader.metadata
+            """The file's footer, which describes its row groups."""
+            schema = reader.schema_arrow
         super().__init__(unique_names([name.strip() for name in schema.names], needs), reading)
         self._file, self.path = file, file.path
         self._fields = dict(zip(self.columns, schema, strict=True))
         index = (schema.pandas_metadata or {}).get("index_columns", ())
         self.index = tuple(name for name in self.columns if name in index)
 
+    def field(self, name: str) -> pa.Field:
+        """A column's name and type as the file stores them."""
+        return self._fields[self.resolve(name)]
+
     def __len__(self) -> int:
-        return self._metadata.num_rows
+        return self.metadata.num_rows
 
     def stored_type(self, name: str) -> pa.DataType:
-        return self._fields[self.resolve(name)].type
+        return self.field(name).type
 
     def _read(self, names: Sequence[str]) -> list[Column]:
         stored = [self._fields[name].name for name in names]
@@ -37,9 +43,9 @@ class ParquetTable(Table):
     def pieces(self, names: Sequence[str]) -> list[Piece]:
         pieces, groups, first, last = [], [], 0, 0
         size = min(PIECE_ROWS // 2, len(self) // 4)
-        for group in range(self._metadata.num_row_groups):
+        for group in range(self.metadata.num_row_groups):
             groups.append(group)
-            last += self._metadata.row_group(group).num_rows
+            last += self.metadata.row_group(group).num_rows
             if last - first > size or last == len(self) > first:
                 pieces.append(Piece(first, last, functools.partial(self._read_groups, groups)))
                 groups, first = [], last
@@ -53,5 +59,5 @@ class ParquetTable(Table):
 
     def _open(self, coded: list[str] | None = None) -> pq.ParquetFile:
         return pq.ParquetFile(
-            self.path, metadata=self._metadata, read_dictionary=coded, pre_buffer=False
+            self.path, metadata=self.metadata, read_dictionary=coded, pre_buffer=False
         )

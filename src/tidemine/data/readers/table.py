@@ -148,7 +148,9 @@ class MemoryTable(Table):
         return [self._stored[name] for name in names]
 
 
-class _View(Table):
+class View(Table):
+    """The base of tables that draw their columns from another."""
+
     def __init__(self, whole: Table) -> None:
         super().__init__(whole.columns, whole.reading)
         self._whole, self.path, self.index = whole, whole.path, whole.index
@@ -161,7 +163,7 @@ class _View(Table):
         return self._whole.stored_type(name)
 
 
-class _Retyped(_View):
+class _Retyped(View):
     def __init__(self, whole: Table, columns: Mapping[str, Callable[[], Column]]) -> None:
         super().__init__(whole)
         self._makers = columns
@@ -191,7 +193,7 @@ class _Retyped(_View):
         return self._whole.sparse_ones(name)
 
 
-class _Merged(_View):
+class _Merged(View):
     def __init__(
         self, whole: Table, name: str, parts: Sequence[str], make: Callable[[], Column]
     ) -> None:
@@ -222,7 +224,7 @@ class _Merged(_View):
         return self._whole.place(row)
 
 
-class _Taken(_View):
+class _Taken(View):
     """Some rows of a table. Types are those of the whole, whichever rows are left."""
 
     def __init__(self, whole: Table, rows: Int64s) -> None:
