@@ -102,3 +102,11 @@ def test_every_command_has_help(cli, name):
 def test_version_and_no_arguments(cli):
     assert cli("--version").out == f"tidemine {tm.__version__}\n"
     assert cli("") == cli("--help")
+
+
+def test_an_unquoted_glob_is_told_from_a_stray_word(cli, folder):
+    for name in ("a.csv", "b.csv"):
+        (folder / name).touch()
+    status, _, err = cli("rules a.csv b.csv --item item")
+    assert status == 2
+    assert "put the glob in quotes" in err

@@ -101,3 +101,18 @@ def test_the_demo_finds_the_planted_change_in_a_warehouse_that_it_can_keep(cli):
     assert tm.synthetic.PLANTED_CHANGE.consequent in out.split("changes from")[1]
     assert tm.Warehouse("demo.tm").appends()["name"].to_pylist() == ["history", "new week"]
     assert "tomato sauce" in cli("", *shlex.split(err.splitlines()[-1])[1:]).out
+
+
+def test_having_says_when_it_keeps_nothing(cli, shop):
+    line = "itemsets shop.tm --min-count 1 --having"
+    assert "Found 3 itemsets, but --having keeps none" in cli(line, "count > 9").err
+    assert "keeps none" not in cli(line, "count > 2").err
+
+
+def test_a_tracked_svm_is_shown_as_a_table(cli, folder):
+    (folder / "a.csv").write_text("x,y\n" + "".join(f"{n},{'ab'[n > 9]}\n" for n in range(20)))
+    assert cli("init rows.tm").status == cli("append rows.tm a.csv").status == 0
+    assert cli("track rows.tm svm --model SVMClassifier --features x --target y").status == 0
+    header, *rows = cli("show rows.tm svm").out.splitlines()
+    table = tm.Warehouse("rows.tm").model("svm").to_arrow()
+    assert (header.split(","), len(rows)) == (table.column_names, len(table))

@@ -67,6 +67,8 @@ def test_questions_that_cannot_be_answered_are_refused():
         tm.rules(tm.itemsets(BASKETS))
     with pytest.raises(tm.TidemineError, match="no measure '5'"):
         tm.rules(BASKETS, measures=5)
+    with pytest.raises(tm.TidemineError, match="`measures` takes"):
+        tm.rules(BASKETS, measures=True)
     assert tm.rules(BASKETS, measures=np.array(["zhang", "cosine"])).columns[-1] == "cosine"
 
 

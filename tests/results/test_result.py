@@ -31,3 +31,11 @@ def test_rows_and_columns_by_key():
 def test_batches_hold_every_row_once():
     assert pa.concat_tables(RESULT.batches(3)).equals(TABLE)
     assert [batch.schema for batch in RESULT.head(0).batches()] == [TABLE.schema]
+
+
+@pytest.mark.parametrize("position", [4, -5])
+def test_a_position_out_of_range_is_named(position):
+    with pytest.raises(tm.TidemineError, match=f"no row {position} among 4"):
+        RESULT.take([0, position])
+    with pytest.raises(IndexError, match=f"no row {position} among 4"):
+        RESULT[position]

@@ -26,7 +26,13 @@ class OutputOptions(Options):
     title = "Output"
 
     output: Annotated[
-        str | None, Option("Write every row to a .csv, .parquet or .jsonl file.", "FILE", "-o")
+        str | None,
+        Option(
+            "Write every row to a .csv, .parquet or .jsonl file, or a report to an .html file. "
+            "With --into, a database URL.",
+            "FILE",
+            "-o",
+        ),
     ] = None
     format: Annotated[
         str | None, Option("table, csv or jsonl. Default: table on a terminal, csv in a pipe.")
@@ -87,7 +93,12 @@ class OutputOptions(Options):
 
         result = answer if isinstance(answer, Result) else PlainTable.from_arrow(answer)
         if self.having is not None:
-            result = result.where(self.having)
+            found, result = result, result.where(self.having)
+            if len(found) and not len(result):
+                log.info(
+                    f"Found {counted(len(found), found.noun)}, but `having` keeps none. "
+                    "Loosen it, or leave it out to see the values."
+                )
         if self.sort:
             result = result.sort(self.sort, self.descending)
         for note in result.provenance.notes:

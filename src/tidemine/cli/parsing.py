@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
 import re
 import shutil
@@ -51,6 +52,11 @@ def parse(arguments: Sequence[str]) -> Call:
     if flags := [word.partition("=")[0] for word in unknown if word.startswith("-")]:
         known = (p.flag for p in command.parameters.values() if isinstance(p.declared, Option))
         parser.error(f"{name} has no option {flags[0]}.{suggest(flags[0], known)}")
+    if unknown and all(map(os.path.exists, unknown)):
+        parser.error(
+            f"{unknown[0]!r} is one file too many. To read several, put the glob in quotes, as in "
+            "'sales/*.csv', so that the shell leaves it alone."
+        )
     if unknown:
         parser.error(
             f"{unknown[0]!r} belongs to no option. Quote a value that holds spaces, and repeat an "

@@ -1,6 +1,7 @@
 """What every answer can do: be counted, sorted, filtered, converted, shown and written."""
 
 import copy
+import operator
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +17,7 @@ from tidemine.results.columns import Column, chunked
 from tidemine.results.provenance import Provenance
 from tidemine.runtime.arrays import Int64s
 from tidemine.runtime.errors import TidemineError, suggest
+from tidemine.runtime.messages import counted
 from tidemine.runtime.threads import parallel
 
 if TYPE_CHECKING:
@@ -25,6 +27,10 @@ if TYPE_CHECKING:
 
 CHUNK = 1 << 15
 """Rows written out at a time: few enough to stay in the cache."""
+
+
+class NoSuchRow(TidemineError, IndexError):
+    """A position past either end of a result."""
 
 
 class Result(ABC):
@@ -80,7 +86,7 @@ class Result(ABC):
             return self.column(key)
         if isinstance(key, slice):
             return self._view(np.ascontiguousarray(self._rows[key]))
-        return next(iter(self._view(self._rows[[key]])))
+        return next(iter(self.take([operator.index(key)])))
 
     @property
     def columns(self) -> list[str]:
@@ -101,7 +107,15 @@ class Result(ABC):
 
     def take(self, rows: Sequence[int] | Int64s) -> Self:
         """The rows at these positions."""
-        return self._view(self._rows[np.asarray(rows, np.int64)])
+        positions = np.asarray(rows, np.int64)
+        try:
+            return self._view(self._rows[positions])
+        except IndexError:
+            stray = positions[(positions < -len(self)) | (positions >= len(self))][0]
+            raise NoSuchRow(
+                f"There is no row {stray} among {counted(len(self), self.noun)}. "
+                "Positions count from 0."
+            ) from None
 
     def sort(self, by: str | Sequence[str], descending: bool | None = None) -> Self:
         """Sorted by one or more columns. Ties keep their order, and NaN comes last.

@@ -132,6 +132,8 @@ def show(
         if not isinstance(result, Result) or not hasattr(result, "rules"):
             raise TidemineError(f"`rules` is for models of patterns, and {name!r} is not one.")
         result = result.rules(min_confidence or 0)
+    if not isinstance(result, Result) and hasattr(result, "to_arrow"):
+        result = result.to_arrow()
     if isinstance(result, Result | pa.Table):
         output.emit(result)
     elif output.given():
