@@ -117,7 +117,8 @@ class Builder(Transformer[Token, list[Statement]]):
 
     def reading(self, keyword: Token, value: Any) -> Setting:
         word = keyword.lower()
-        return keyword, *_SWITCHES.get(word, (_RENAMED.get(word, word), value))
+        option, setting = _SWITCHES.get(word, (_RENAMED.get(word, word), value))
+        return keyword, option, setting
 
     def names(self, *names: str) -> str | tuple[str, ...]:
         return names if len(names) > 1 else names[0]

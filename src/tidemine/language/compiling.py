@@ -80,12 +80,14 @@ class _Compiler:
             raise TidemineError(f"{clause} goes only with {' or '.join(kinds).upper()}.")
 
     def _selected(self) -> Value:
-        kind, found = self.statement.kind, self._given(self.statement.origin.place)
-        if isinstance(found, str):
-            found = _call("found", None, "read", found, kind=kind)
-        elif not isinstance(given := self.names[found.variable], Result) or given.kind != kind:
+        kind, place = self.statement.kind, self._given(self.statement.origin.place)
+        if isinstance(place, str):
+            found: Value = _call("found", None, "read", place, kind=kind)
+        elif isinstance(given := self.names[place.variable], Result) and given.kind == kind:
+            found = place
+        else:
             raise TidemineError(
-                f"{found.variable} is not a result that holds {kind.replace('_', ' ')}. "
+                f"{place.variable} is not a result that holds {kind.replace('_', ' ')}. "
                 "To find some in data, use MINE."
             )
         return _call("found", found, "with_measures", self.measures) if self.measures else found
@@ -192,7 +194,9 @@ class _Compiler:
                 "search: CONTAINS, a side's IN or IS, or items EXCLUDES, outside any OR or NOT."
             )
         tree, shape = self._given(origin.place), dict(origin.options)
-        options = {name: shape.pop(name) for name in ("level", "across") if name in shape}
+        options: dict[str, Any] = {
+            name: shape.pop(name) for name in ("level", "across") if name in shape
+        }
         if "across" in options:
             self._need("ACROSS", "rules")
         if self._is(origin.place, tidemine.Taxonomy):

@@ -88,8 +88,9 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
 
 def row_axis(labels: list[str]) -> dict[str, Any]:
     """The layout for a line to each label. Positions are numbers, as labels may look alike."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": [wrapped(x, 30, 2) for x in labels]}
-    tall = any("<br>" in text for text in ticks["ticktext"])  # type: ignore[operator]
+    texts = [wrapped(label, 30, 2) for label in labels]
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": texts}
+    tall = any("<br>" in text for text in texts)
     return {
         "yaxis": axis("", range=[len(labels) - 0.4, -0.6], showgrid=False)
         | {"fixedrange": True, "tickfont": {"size": 11}, **ticks},
