@@ -265,6 +265,7 @@ def test_mistakes_name_their_remedy(place):
 
 
 def test_nothing_is_left_after_success_or_ctrl_c(place, tmp_path):
+    pytest.importorskip("polars")  # its signal handler makes blocked threads go on waiting
     rows = [(tid, item) for tid in range(200) for item in range(150) if (tid + item) % 50]
     place.fill("sales", pa.table(list(zip(*rows, strict=True)), ["tid", "item"]))
     files = {path: path.read_bytes() for path in tmp_path.iterdir()}

@@ -139,6 +139,11 @@ class Session(ABC):
             running: list[futures.Future[R]] = []
             try:
                 running.extend(pool.submit(work) for _, work in jobs)
+                for future in running:
+                    # Once Polars is imported, a signal no longer breaks a wait with no timeout.
+                    while not futures.wait([future], 0.1).done:
+                        pass
+                    future.result()
                 return [future.result() for future in running]
             finally:
                 for (session, _), future in zip(jobs, running, strict=False):
