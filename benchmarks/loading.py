@@ -1,5 +1,7 @@
 """From a file, or from Python lists, to the answer; and how time and memory grow."""
 
+import functools
+import os
 import subprocess
 import sys
 import tempfile
@@ -46,6 +48,8 @@ def run(data: Data) -> None:
         if all(map(data.wants, QUEST)):
             growth(data, Path(folder))
     from_lists(data)
+    if data.wants("start-up"):
+        start_up(data)
 
 
 def long_table(data: Data, name: str) -> Any:
@@ -151,3 +155,22 @@ def growth(data: Data, folder: Path) -> None:
         rows.append([name, duration(float(seconds)), f"{int(peak) / 2**20:.2f} GB"])
     print("\n### From Parquet to rules at 0.1%, as the data grows\n")
     print(markdown(["Data", "Time", "Peak memory of the process"], rows))
+
+
+def start_up(data: Data) -> None:
+    python = [sys.executable]
+    rules = [*python, "-m", "tidemine", "rules", data.folder / "raw" / "groceries.csv"]
+    rules += ["--layout", "lines", "--min-support", "1%", "--format", "table"]
+    commands = {
+        "`tidemine rules` on groceries.csv, the first time ever": (rules, 1),
+        "The same again": (rules, 3),
+        "`import numba, pyarrow, duckdb`": ([*python, "-c", "import numba, pyarrow, duckdb"], 3),
+        "`tidemine --help`": ([*python, "-m", "tidemine", "--help"], 3),
+    }
+    rows = []
+    with tempfile.TemporaryDirectory() as cache:
+        settings = {"env": os.environ | {"TIDEMINE_CACHE": cache}, "capture_output": True}
+        for name, (command, runs) in commands.items():
+            call = functools.partial(subprocess.run, command, check=True, **settings)
+            rows.append([name, duration(min(best_of(call).seconds for _ in range(runs)))])
+    print(f"\n### Start-up\n\n{markdown(['Command', 'Time'], rows)}")
