@@ -308,9 +308,11 @@ def _with_roles(table: Table, roles: Roles) -> Table:
     """The table with the columns that have a role typed as the role demands."""
     readers: dict[Any, Callable[[Cells], Column]] = {}
     if table.is_text:
-        readers = dict.fromkeys(filter(None, (*roles.basket, roles.customer)), Cells.ids)
+        readers = dict.fromkeys(filter(None, (*roles.basket, roles.customer)), Cells.keys)
     readers |= {roles.time: Cells.times, roles.quantity: Cells.quantities}
     readers.pop(None, None)
+    for name in filter(None, (*roles.basket, roles.customer)):
+        readers.setdefault(name, Cells.names)
     return table.retyped({n: functools.partial(_read_as, table, n, r) for n, r in readers.items()})
 
 

@@ -75,7 +75,7 @@ class Files:
         ]
         self._surveys = list(itertools.chain(*runner.gather(refs, "Opening")))
         named = {fold(n): n for each in self._surveys[::-1] for n in (each.columns or ())[::-1]}
-        self._stored = tuple(named.values())[::-1] or tuple(recipe.needs)
+        self._stored = (*(list(named.values())[::-1] or recipe.needs), *recipe.joined)
         self.given = tuple(name for name in self._entries[0].context if fold(name) not in named)
         self.columns = tuple(dict.fromkeys([*self._stored, *self.given]))
 
@@ -85,7 +85,7 @@ class Files:
             passing = may_pass(self._entries, recipe.condition, self._stored)
             surveys = list(itertools.compress(surveys, passing))
         for each in surveys:
-            for name in recipe.wanted if each.columns else ():
+            for name in recipe.others if each.columns else ():
                 entry = each.portions[0].entry
                 if name not in entry.context and not find_column(name, each.columns or ()):
                     with reading.naming(entry.name):
@@ -126,6 +126,7 @@ class Frame:
         for name in recipe.needs:
             if find_column(name, self.columns) is None:
                 raise no_such_column(name, self.columns)
+        self.columns = tuple(dict.fromkeys([*self.columns, *recipe.joined]))
 
     def tasks(self, runner: Runner, recipe: Recipe) -> tuple[list[list[Any]], int]:
         frame = self._frame

@@ -62,6 +62,17 @@ class Recipe:
         both = time.split("+") if time.count("+") == 1 else [time]
         return [each for name in self.named.columns for each in (both if name == time else [name])]
 
+    @property
+    def joined(self) -> tuple[str, ...]:
+        """The column that such a `time` makes, and that no file holds."""
+        time = self.named.time
+        return () if time is None or time in self.needs else (time,)
+
+    @property
+    def others(self) -> list[str]:
+        """Those of `wanted` that are to be read."""
+        return [name for name in self.wanted if not find_column(name, self.joined)]
+
 
 @dataclass(frozen=True)
 class Portion:
@@ -242,7 +253,7 @@ def _own(names: Sequence[str], entry: Entry, columns: Sequence[str] = ()) -> lis
 
 def _parquet_tables(file: File, portion: Portion, recipe: Recipe) -> Iterator[Table]:
     whole = ParquetTable(file, recipe.needs, recipe.reading)
-    needs = _own([*recipe.needs, *recipe.wanted], portion.entry, whole.columns)
+    needs = _own([*recipe.needs, *recipe.others], portion.entry, whole.columns)
     names = list(dict.fromkeys(map(whole.resolve, needs))) if recipe.named.item else whole.columns
     fields = [whole.field(name) for name in names]
     options = {
@@ -271,7 +282,7 @@ def _text_tables(file: File, entry: Entry, recipe: Recipe, size: int) -> Iterato
             pass
         elif has_header:
             block = _Block(file, head + data, skipped - head.count(b"\n"))
-            wanted = [*needs, *_own(recipe.wanted, entry)]
+            wanted = [*needs, *_own(recipe.others, entry)]
             table = _BlockTable(block, wanted, recipe.reading, every_column)
             head = head or data[: table.body_start]
             yield table

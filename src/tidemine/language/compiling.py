@@ -164,7 +164,7 @@ class _Compiler:
         return place.is_name and isinstance(self.names.get(place.text), kind)
 
     def _knows_its_columns(self, place: Place) -> bool:
-        return self._is(place) or (not place.is_name and _is_folder(place.text))
+        return self._is(place) or (not place.is_name and _is_warehouse(place.text))
 
     def _opened(self, variable: str, origin: Origin) -> Value:
         given, options = self._given(origin.place), dict(origin.options)
@@ -182,7 +182,7 @@ class _Compiler:
             return _checked(_call(variable, None, "database", given, table, **options))
         if table is not None:
             raise TidemineError("TABLE goes with a database URL, such as 'sqlite:///shop.db'.")
-        if isinstance(given, str) and _is_pattern(given):
+        if isinstance(given, str) and _is_many_files(given):
             return _checked(_call(variable, None, "partitions", given, **options))
         return _checked(_call(variable, None, "transactions", given, **options))
 
@@ -235,9 +235,13 @@ def _checked(call: Call) -> Call:
     return call
 
 
-def _is_folder(text: str) -> bool:
-    return text.endswith(".tm") or os.path.isdir(os.path.expanduser(text))  # noqa: PTH111, PTH112
+def _is_warehouse(text: str) -> bool:
+    folder = os.path.expanduser(text)  # noqa: PTH111
+    return text.endswith(".tm") or os.path.exists(f"{folder}/catalog.sqlite")  # noqa: PTH110
 
 
-def _is_pattern(text: str) -> bool:
+def _is_many_files(text: str) -> bool:
+    """A folder or a glob."""
+    if os.path.isdir(os.path.expanduser(text)):  # noqa: PTH111, PTH112
+        return True
     return re.search(r"[*?\[]", text) is not None and not os.path.exists(text)  # noqa: PTH110

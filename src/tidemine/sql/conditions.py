@@ -106,8 +106,8 @@ class _Translator:
     def _column(self, column: str) -> _Term:
         relation, kind = self.relation, self.types[column]
         if is_text(kind):
-            is_item = column == relation.roles.item
-            return _Term(relation.label(column) if is_item else relation.text(column), "text")
+            is_id = column in (*relation.roles.basket, relation.roles.item, relation.roles.customer)
+            return _Term(relation.label(column) if is_id else relation.text(column), "text")
         if is_text(relation.type_of(column)):
             self._need_sortable_dates(relation.text(column))
             return _Term(self.dialect.timestamp.format(f"nullif({name(column)}, '')"), "time")
@@ -119,7 +119,10 @@ class _Translator:
             "time": pa.types.is_date(kind) or pa.types.is_timestamp(kind),
             "truth": pa.types.is_boolean(kind),
         }
-        return _Term(name(column), next((k for k, fits in kinds.items() if fits), "other"))
+        value = (
+            relation.label(column) if pa.types.is_floating(kind) else name(column)
+        )  # NaN is null
+        return _Term(value, next((k for k, fits in kinds.items() if fits), "other"))
 
     def _need_sortable_dates(self, text: str) -> None:
         rows = (

@@ -166,12 +166,21 @@ class Database(MiningSource):
         self._total = total if self._is_pinned else None
         return total
 
-    def _read(self, roles: Roles, every_column: bool) -> Transactions:
+    def _need_loadable(self) -> None:
         if not self.loadable:
             raise TidemineError(
                 "This needs the transactions themselves, and `in_database=True` keeps them in the "
                 'database. It allows itemsets and rules, by `method="auto"` or a method in SQL.'
             )
+
+    def to_arrow(self) -> pa.Table:
+        """The slice's rows as they are stored. It needs no `basket` or `item`."""
+        self._need_loadable()
+        with self._opened() as relation:
+            return relation.read(relation.columns)
+
+    def _read(self, roles: Roles, every_column: bool) -> Transactions:
+        self._need_loadable()
         with self._rows() as relation:
             wanted = relation.columns if every_column else list(dict.fromkeys(roles.columns))
             rows = relation.read(wanted)

@@ -144,7 +144,7 @@ def _add(
 ) -> Receipt:
     before = draft.version
     stored = before.schema if before.parts else pa.schema([])
-    rows, schema = joining.join(incoming, stored, before.settings)
+    rows, schema = joining.join(incoming, stored, before.settings, before.labels)
     settings = before.settings.spelt_as(schema.names)
     cuts = Cuts(rows, settings) if len(rows) else None
     if not cuts:

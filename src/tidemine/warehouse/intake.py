@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -64,6 +65,8 @@ def read(
     path = data.path if isinstance(data, File | Transactions) else None
     data = _tabular(data, settings, layout, reading)
     needs = [name for name in settings.required if find_column(name, list(given)) is None]
+    if is_joined := (time := settings.roles.time or "").count("+") == 1:
+        needs = [name for name in needs if name != time]  # it may be two columns
     try:
         table = opening.open_table(data, needs, reading, every_column=True)
     except TidemineError as error:
@@ -75,6 +78,9 @@ def read(
         ) from None
     if given:
         table = _WithContext(table, given)
+    if is_joined and find_column(time, table.columns) is None:
+        date, clock = map(table.resolve, time.split("+"))
+        table = table.merged(time, (date, clock), partial(Cells(table, date).with_clock, clock))
     roles, notes = settings.spelt_as(table.columns).roles, tuple[str, ...]()
     if roles.item is None:
         columns = dict(zip(table.columns, table.typed(table.columns), strict=True))
@@ -103,6 +109,8 @@ def _tabular(data: Any, settings: Settings, layout: str | None, reading: Reading
     if isinstance(data, Source):
         wants_rows = hasattr(data, "to_arrow") and (roles.basket or roles.item is None)
         data = data.to_arrow() if wants_rows else data.load()  # type: ignore[attr-defined]
+    if layout is None and _has_a_basket_in_each_row(data, settings):
+        return data.to_arrow()
     is_lines = isinstance(data, File) and data.suffix in _BARE
     is_table = isinstance(data, File | Table) or (not isinstance(data, Source) and is_frame(data))
     if layout == "long" or (is_table and layout is None and not is_lines):
@@ -130,6 +138,16 @@ def _tabular(data: Any, settings: Settings, layout: str | None, reading: Reading
     if roles.customer is not None and data.customers is not None:
         columns[roles.customer] = coding.Coded(data.customers, data.customer_labels).decode()
     return columns
+
+
+def _has_a_basket_in_each_row(data: Any, settings: Settings) -> bool:
+    """Whether these are loaded baskets whose rows can be stored as they are, with every column."""
+    return (
+        isinstance(data, Transactions)
+        and not data.roles.basket
+        and fold(data.roles.item or "") == fold(settings.roles.item or "")
+        and all(find_column(name, data.columns) for name in settings.required)
+    )
 
 
 def _as_ids(table: Table, name: str, typed: Column, is_split: bool) -> Column:

@@ -3,9 +3,13 @@
 import contextlib
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tidemine.data.columns import Column, is_list, is_number, joined, list_parts
+from tidemine.data.readers.cells import POINTED
+from tidemine.data.readers.spelling import matches
 from tidemine.data.readers.table import find_column
+from tidemine.runtime.arrays import Mask
 from tidemine.runtime.errors import TidemineError
 from tidemine.warehouse.intake import Incoming
 from tidemine.warehouse.settings import Settings
@@ -13,10 +17,13 @@ from tidemine.warehouse.settings import Settings
 _UNITS = ("s", "ms", "us", "ns")
 
 
-def join(incoming: Incoming, stored: pa.Schema, settings: Settings) -> tuple[pa.Table, pa.Schema]:
+def join(
+    incoming: Incoming, stored: pa.Schema, settings: Settings, items: pa.Array
+) -> tuple[pa.Table, pa.Schema]:
     """The rows under the stored names and types, and the schema that holds both old and new.
 
     A column keeps its stored type if that loses nothing of the new values, and else widens.
+    `items` are the stored ones.
     """
     fields, columns = {field.name: field.type for field in stored}, {}
     for name, column in zip(incoming.rows.column_names, incoming.rows.columns, strict=True):
@@ -24,6 +31,10 @@ def join(incoming: Incoming, stored: pa.Schema, settings: Settings) -> tuple[pa.
         kind = fields.get(known, pa.null())
         if kind == pa.string() != column.type and incoming.text and known not in settings.ids:
             column = incoming.text.raw(name).cast(pa.string())  # 1.10 stays as it was typed
+        if known in settings.ids and column.type == pa.string():
+            is_item = known == settings.roles.item and kind == pa.string()
+            if pa.types.is_integer(kind) or (is_item and not _pointed(items).any()):
+                column = _without_points(column)
         if kind == pa.null():
             fields[known] = column.type
         elif kind != column.type:
@@ -32,6 +43,15 @@ def join(incoming: Incoming, stored: pa.Schema, settings: Settings) -> tuple[pa.
         columns[known] = column
     names = [name for name in fields if name in columns]
     return pa.Table.from_arrays([columns[n] for n in names], names), pa.schema(fields.items())
+
+
+def _pointed(text: Column) -> Mask:
+    return matches(pc.unique(text).drop_null(), POINTED)
+
+
+def _without_points(ids: Column) -> Column:
+    """Ids that are all written like 7.0, as pandas does where one is missing, are whole again."""
+    return pc.utf8_slice_codeunits(ids, 0, -2) if _pointed(ids).all() else ids
 
 
 def _met(name: str, column: Column, stored: pa.DataType, is_id: bool) -> Column:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import pyarrow as pa
 
@@ -58,7 +58,7 @@ class Warehouse(Slice):
         basket: str | Sequence[str] | None = None,
         item: str | None = None,
         customer: str | None = None,
-        time: str | None = None,
+        time: str | Sequence[str] | None = None,
         quantity: str | None = None,
         every: str | None = None,
         split_by: str | Sequence[str] | None = None,
@@ -77,7 +77,8 @@ class Warehouse(Slice):
             stored_support: Sets this common in a block have their counts stored. Questions at
                 twice this support or more gain most; any other is answered too.
         """
-        roles = Roles(names_of(basket), item, customer, time, quantity)
+        when = "+".join(map(str, time)) if isinstance(time, list | tuple) else time
+        roles = Roles(names_of(basket), item, customer, cast("str | None", when), quantity)
         cuts = every, names_of(split_by)
         settings = Settings.parse(roles, *cuts, stored_support, separator, ignore_case)
         catalog.create(_folder(path), settings)

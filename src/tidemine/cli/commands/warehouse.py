@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 from tidemine.cli.command import Argument, Option, Options, command
+from tidemine.cli.databases import names_database, open_table
 from tidemine.cli.output import OutputOptions
 from tidemine.cli.sources import FileOptions, RoleOptions
 from tidemine.runtime.errors import TidemineError
@@ -39,7 +40,16 @@ class DataOptions(Options):
     layout: Annotated[
         str | None, Option("lines, onehot or records, if the warehouse has no basket column.")
     ] = None
+    table: Annotated[str | None, Option("The table or view of a database URL.", "NAME")] = None
     file: FileOptions
+
+    def open(self, word: str) -> Any:
+        """A table if it is a URL, and else the file's name."""
+        if names_database(word):
+            return open_table(word, {"table": self.table})
+        if self.table is not None:
+            raise TidemineError("`table` needs a database URL as the source.")
+        return word
 
     def keywords(self) -> dict[str, Any]:
         """With each context value typed as it would be in a CSV file."""
@@ -53,7 +63,8 @@ class DataOptions(Options):
             table = MemoryTable({name: text_array([text.strip()])}, 1)
             table.reading = Reading(**self.file.given())
             context[name] = Cells(table, name).ids()[0]
-        return self.given() | {"context": context}
+        reading = {option: value for option, value in self.given().items() if option != "table"}
+        return reading | {"context": context}
 
 
 def pairs(option: str, words: list[str] | None) -> dict[str, str]:
@@ -103,7 +114,9 @@ def init(
 @command("Warehouse")
 def append(
     writer: WriterOptions,
-    files: Annotated[list[str], Argument("CSV, TSV, Parquet or xlsx files.", "FILE")],
+    files: Annotated[
+        list[str], Argument("CSV, TSV, Parquet or xlsx files, or a database URL.", "FILE")
+    ],
     data: DataOptions,
     name: Annotated[
         str | None, Option("What drop and replace will call it. Default: its number.")
@@ -119,9 +132,9 @@ def append(
         raise TidemineError("`name` names one append; give one file with it.")
     shop, keywords = writer.open(), data.keywords()
     for file in files:
-        if len(files) > 1:
+        if len(files) > 1 and "://" not in file:  # a URL may hold a password
             log.info(f"{printable(file)}:")
-        shop.append(file, name, **keywords)
+        shop.append(data.open(file), name, **keywords)
 
 
 @command("Warehouse")
@@ -132,7 +145,7 @@ def replace(
     data: DataOptions,
 ) -> None:
     """Exchange the rows of one append for those of another file, in one step."""
-    writer.open().replace(name, file, **data.keywords())
+    writer.open().replace(name, data.open(file), **data.keywords())
 
 
 @command("Warehouse")

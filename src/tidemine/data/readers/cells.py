@@ -19,6 +19,8 @@ from tidemine.runtime.messages import printable
 _YES = r"1([.,]0+)?(e\+0+)?|true|t|yes|y|x"
 _NO = r"0([.,]0+)?(e\+0+)?|false|f|no|n|\?"
 _SAMPLE = 64
+POINTED = r"(0|-?[1-9]\d*)\.0"
+"""A whole number that has been a float."""
 
 
 class Cells:
@@ -35,6 +37,11 @@ class Cells:
     def ids(self) -> Column:
         """Like `typed`, but never so that two ids become one: 1.10 is not 1.1."""
         return self._first_fit(_whole_numbers, self._dates, spelling.parse_clock)
+
+    def keys(self) -> Column:
+        """The ids of baskets or customers. Where some are missing, pandas writes 17 as 17.0."""
+        column = self._first_fit(_pointed_numbers)
+        return self.ids() if is_text(column.type) else column
 
     def quantities(self) -> Column:
         """Numbers."""
@@ -80,6 +87,12 @@ class Cells:
         unit = pa.time64("us") if pa.types.is_time(clocks.type) else pa.duration("us")
         since = clocks.cast(unit, safe=False).cast(pa.int64()).cast(pa.duration("us"))
         return pc.add(dates.cast(pa.date32(), safe=False).cast(pa.timestamp("us")), since)
+
+    def names(self) -> Column:
+        """Text as labels are compared: trimmed, and null if it is empty."""
+        if not is_text(self._column.type):
+            return self._table.column(self._name)
+        return coding.code(self._column, self._name).decode()
 
     def flags(self) -> Mask:
         """Where a column of a one-hot table says yes."""
@@ -160,6 +173,11 @@ class Cells:
 def _whole_numbers(text: pa.Array) -> pa.Array:
     spelling.require(matches(text, r"0|-?[1-9]\d*"))
     return spelling.parse_numbers(text, ".", commas_separate=True)
+
+
+def _pointed_numbers(text: pa.Array) -> pa.Array:
+    spelling.require(matches(text, POINTED))
+    return _whole_numbers(pc.utf8_slice_codeunits(text, 0, -2))
 
 
 def _truths(text: pa.Array) -> pa.Array:

@@ -28,6 +28,10 @@ class File:
         try:
             status = self.path.stat()
         except FileNotFoundError:
+            if "://" in str(path):  # it may hold a password
+                raise TidemineError(
+                    "A URL is not a file. Open a table with tm.database, and download a file first."
+                ) from None
             beside = (other.name for other in self.path.parent.glob("*"))
             hint = suggest(self.path.name, beside)
             raise TidemineError(f"There is no file {self.name}.{hint}") from None
