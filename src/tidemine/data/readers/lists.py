@@ -40,7 +40,13 @@ def code_lists(data: Any, separator: str | None) -> tuple[Int64s, Coded]:
     if not set(map(type, baskets)) <= {list, tuple, set, frozenset}:
         baskets = [_items(basket, at, separator) for at, basket in enumerate(baskets)]
     offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
-    return offsets, _code_values(functools.reduce(operator.iadd, baskets, []))
+    if offsets[-1] >= GRAIN and (column := _in_bulk(baskets, int(offsets[-1]))) is not None:
+        return offsets, coding.code(column)
+    return offsets, _code_values(_flattened(baskets))
+
+
+def _flattened(baskets: list[Any]) -> list[Any]:
+    return functools.reduce(operator.iadd, baskets, [])
 
 
 def _items(basket: Any, position: int, separator: str | None) -> Any:
@@ -61,9 +67,7 @@ def _items(basket: Any, position: int, separator: str | None) -> Any:
 
 
 def _code_values(values: list[Any]) -> Coded:
-    """Large inputs of one type are converted in bulk; the rest meet in a dictionary."""
-    if len(values) >= GRAIN and (column := _in_bulk(values)) is not None:
-        return coding.code(column)
+    """Values of any types, which meet in a dictionary."""
     numbers: defaultdict[Any, int] = defaultdict(itertools.count().__next__)
     try:
         codes = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
@@ -80,21 +84,22 @@ def _code_values(values: list[Any]) -> Coded:
     return Coded(codes, labels).relabel(as_labels(labels))
 
 
-def _in_bulk(values: list[Any]) -> pa.Array | None:
-    """The values as a column if all are whole numbers or all are text."""
+def _in_bulk(baskets: list[Any], size: int) -> pa.Array | None:
+    """The `size` items as a column if all are whole numbers or all are text."""
     try:
-        if type(values[0]) is int:
-            return to_arrow(np.frombuffer(array.array("q", values), np.int64))
-        text = "\0".join(values).encode()
+        if type(next(itertools.chain.from_iterable(baskets))) is int:
+            return to_arrow(np.frombuffer(array.array("q", _flattened(baskets)), np.int64))
+        # Joined basket by basket, each string is fetched from memory once.
+        text = "\0".join(map("\0".join, filter(None, baskets))).encode()
     except (TypeError, OverflowError, UnicodeError):
         return None
     ends = np.flatnonzero(np.frombuffer(text, np.uint8) == 0)
-    if len(ends) != len(values) - 1 or len(text) >= 2**31:
+    if len(ends) != size - 1 or len(text) >= 2**31:
         return None
     offsets = np.concatenate([[0], ends, [len(text)]], dtype=np.int32, casting="unsafe")
-    offsets[1:] -= np.arange(len(values), dtype=np.int32)
+    offsets[1:] -= np.arange(size, dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text.translate(None, b"\0"))]
-    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+    return pa.Array.from_buffers(pa.string(), size, buffers)
 
 
 def _not_items() -> TidemineError:

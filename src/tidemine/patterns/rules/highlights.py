@@ -42,15 +42,9 @@ def pick(table: RuleTable, n: int, asked: Mask) -> Highlights:
     rows = _shortest(table)
     _, a, _, k = table.counts(rows)
     gains = k / a / general_confidence(table.take(rows))
-    rows, gains = rows[gains > 1], gains[gains > 1]
+    rows, strengths, columns, basis = _weigh(table, rows[gains > 1], gains[gains > 1])
     rules = table.take(rows)
-    columns, basis = _weigh(rules)
-    total, a, c, k = rules.counts()
-    if "adjusted_lift" in columns:  # each item on the left takes its share of the size effect
-        size_effect = k * total / (a * c) / columns["adjusted_lift"]
-        gains = gains / size_effect ** (1 / table.family.sets.lengths.take(rules.left))
-    reach = columns.get("customers", k)
-    strengths = gains * _share_certain(reach)
+    reach = columns.get("customers", rules.counts().k)
     clear = strengths > 1
     if clear.any():
         scores = np.where(clear, np.log(strengths.clip(1)) * reach**0.4, 0)
@@ -73,23 +67,37 @@ def _shortest(table: RuleTable) -> Int64s:
     return np.concatenate([rows[keys < last], rows[keys == last]])[:CANDIDATES]
 
 
-def _weigh(rules: RuleTable) -> tuple[dict[str, Array], str]:
-    source = rules.family.source
+def _weigh(
+    table: RuleTable, rows: Int64s, gains: Floats
+) -> tuple[Int64s, Floats, dict[str, Array], str]:
+    """The rows still in the running, their strengths, the measures behind those, and in words."""
+    rules, source, rivals = table.take(rows), table.family.source, len(rows)
+    total, a, c, k = rules.counts()
     if source is None or not source.loadable:
-        return {}, "a lower bound on lift, as the baskets are not at hand"
-    columns: dict[str, Array] = {"adjusted_lift": evidence.adjusted_lift(rules)}
+        basis = "a lower bound on lift, as the baskets are not at hand"
+        return rows, gains * _share_certain(k, rivals), {}, basis
+
+    lifts = evidence.adjusted_lift(rules)
+    size_effect = k * total / (a * c) / lifts  # of which each item on the left takes a share
+    gains = gains / size_effect ** (1 / table.family.sets.lengths.take(rules.left))
+    strengths = gains * _share_certain(k, rivals)
     if not source.has_customers:
-        return columns, "adjusted lift and count"
-    columns["customers"] = evidence.customers(rules.family, rules.whole, "customers")
-    return columns, "adjusted lift and distinct customers"
+        return rows, strengths, {"adjusted_lift": lifts}, "adjusted lift and count"
+
+    # Counting customers is slow and can only weaken a rule, so the weak ones go first.
+    hopeful = (strengths > 1) | np.all(strengths <= 1)
+    customers = evidence.customers(table.family, rules.whole[hopeful], "customers")
+    strengths = gains[hopeful] * _share_certain(customers, rivals)
+    columns: dict[str, Array] = {"adjusted_lift": lifts[hopeful], "customers": customers}
+    return rows[hopeful], strengths, columns, "adjusted lift and distinct customers"
 
 
-def _share_certain(events: Array) -> Floats:
+def _share_certain(events: Array, rivals: int) -> Floats:
     """The lower bound of a Poisson rate as a share of its estimate (Byar's approximation).
 
-    It takes off as many standard errors as the luckiest of so many rules would gain by chance.
+    It takes off as many standard errors as the luckiest of so many rivals would gain by chance.
     """
-    z = np.sqrt(2 * np.log(len(events) + 3))
+    z = np.sqrt(2 * np.log(rivals + 3))
     return np.maximum(1 - 1 / (9 * events) - z / (3 * np.sqrt(events)), 0.01) ** 3
 
 
