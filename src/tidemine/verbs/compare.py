@@ -54,7 +54,7 @@ def compare(
             round support is chosen, and the provenance says which.
         min_count: The same, as a number of baskets.
         max_length: The most items in a set.
-        model: Compare tables through the regions of this tree or clustering instead.
+        model: Compare tables through the regions of this model, such as a tree, instead.
         target: With `model`, the column of classes. Each region is compared class by class.
         features: With `model`, the columns that it may use; by default all others.
         customer: With `model`, a column that says which rows belong together.
@@ -82,8 +82,8 @@ def compare(
     else:
         if isinstance(model, type) or not isinstance(model, RegionModel):
             raise TidemineError(
-                "`model` must be a learner that has regions, such as TreeClassifier() or "
-                f"KMeans(); got {model!r:.60}."
+                "`model` must be a learner that has regions, such as TreeClassifier(); "
+                f"got {model!r:.60}."
             )
         for_sets = {"min_support": min_support, "min_count": min_count, "max_length": max_length}
         _refuse("is for itemsets, and cannot go with a `model`", **for_sets)
