@@ -43,8 +43,9 @@ class _Call:
         )
         start = self.integer(index)
         if CHECKED and reach is not None:
-            for end in (start, self.builder.add(start, self.builder.sub(reach, _I64(1)))):
-                cgutils.do_boundscheck(self.context, self.builder, end, view.nitems)
+            with self.builder.if_then(self.builder.icmp_signed("!=", reach, _I64(0))):
+                for end in (start, self.builder.add(start, self.builder.sub(reach, _I64(1)))):
+                    cgutils.do_boundscheck(self.context, self.builder, end, view.nitems)
         address = self.builder.gep(view.data, [start])
         return address if to is None else self.builder.bitcast(address, to.as_pointer())
 
