@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -25,6 +26,13 @@ class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(autouse=True)
+def _ctrl_c_works():
+    """A run that was started in the background ignores it, and tests that send it would hang."""
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
