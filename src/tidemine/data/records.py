@@ -187,7 +187,7 @@ def _types(part: Table, names: Sequence[str]) -> list[pa.DataType]:
 
 def _slices(part: Table, names: Sequence[str], size: int) -> Iterator[list[Column]]:
     if isinstance(part, ParquetTable):
-        yield from _parquet_slices(part, names, size)
+        yield from part.slices(names, size)
         return
     columns = [
         pa.nulls(len(column)) if column.null_count == len(column) else column
@@ -195,10 +195,3 @@ def _slices(part: Table, names: Sequence[str], size: int) -> Iterator[list[Colum
     ]
     for first in range(0, len(part), size):
         yield [column[first : first + size] for column in columns]
-
-
-def _parquet_slices(part: ParquetTable, names: Sequence[str], size: int) -> Iterator[list[Column]]:
-    stored = [part._fields[part.resolve(name)].name for name in names]
-    with part._file.reading("Parquet"), part._open() as reader:
-        for batch in reader.iter_batches(size, columns=stored):
-            yield [batch.column(batch.schema.get_all_field_indices(name)[0]) for name in stored]

@@ -1,7 +1,7 @@
 """Parquet files, a row group and a column at a time."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -37,8 +37,14 @@ class ParquetTable(Table):
     def _read(self, names: Sequence[str]) -> list[Column]:
         stored = [self._fields[name].name for name in names]
         with self._file.reading("Parquet"), self._open() as reader:
-            table = reader.read(stored)
-        return [table.column(table.schema.get_all_field_indices(name)[0]) for name in stored]
+            return _columns(reader.read(stored), stored)
+
+    def slices(self, names: Sequence[str], size: int) -> Iterator[list[Column]]:
+        """These columns, up to `size` rows at a time, without holding the rest."""
+        stored = [self.field(name).name for name in names]
+        with self._file.reading("Parquet"), self._open() as reader:
+            for batch in reader.iter_batches(size, columns=stored):
+                yield _columns(batch, stored)
 
     def pieces(self, names: Sequence[str]) -> list[Piece]:
         pieces, groups, first, last = [], [], 0, 0
@@ -61,3 +67,8 @@ class ParquetTable(Table):
         return pq.ParquetFile(
             self.path, metadata=self.metadata, read_dictionary=coded, pre_buffer=False
         )
+
+
+def _columns(rows: pa.Table | pa.RecordBatch, stored: Sequence[str]) -> list[Column]:
+    """The first column of each name, since a file may repeat one."""
+    return [rows.column(rows.schema.get_all_field_indices(name)[0]) for name in stored]
