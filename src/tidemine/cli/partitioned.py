@@ -1,12 +1,12 @@
 """The options for a source of many files, and its opening."""
 
-import glob
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from tidemine.cli.command import Option, Options
+from tidemine.cli.databases import names_database
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.places import is_many_files, is_warehouse
 
 if TYPE_CHECKING:
     from tidemine.data.source import Source
@@ -27,12 +27,11 @@ class PartitionOptions(Options):
 
     def applies_to(self, source: str) -> bool:
         """A glob, a folder that is no warehouse, or a file with one of these options."""
-        path = Path(source).expanduser()
-        if path.suffix == ".tm" or (path / "catalog.sqlite").exists() or "://" in source:
+        if is_warehouse(source) or names_database(source):
             if option := next(iter(self.given()), None):
                 raise TidemineError(f"`{option}` is for files, and not a warehouse or a database.")
             return False
-        return bool(self.given()) or path.is_dir() or (glob.has_magic(source) and not path.exists())
+        return bool(self.given()) or is_many_files(source)
 
     def open(self, source: str, keywords: Mapping[str, Any]) -> "Source":
         """`keywords` are all the reading options that were given, these among them."""

@@ -1,12 +1,12 @@
 """The SOURCE argument, the options that say how to read it, and the one place that opens it."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from tidemine.cli.command import Argument, Option, Options
 from tidemine.cli.databases import TableOptions, names_database, open_table
 from tidemine.cli.partitioned import PartitionOptions
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.places import is_warehouse
 
 if TYPE_CHECKING:
     from tidemine.data.source import Source
@@ -81,7 +81,7 @@ class ReadingOptions(Options):
             opened = self.partitioned.open(source, self.given())
         elif names_database(source):
             opened = open_table(source, self.given())
-        elif Path(source).expanduser().is_dir() or Path(source).suffix == ".tm":
+        elif is_warehouse(source):
             opened = self._warehouse(source)
         else:
             self.database.refuse()

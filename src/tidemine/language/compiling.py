@@ -14,6 +14,7 @@ from tidemine.language.syntax import Into, Origin, Place, Sql, Statement
 from tidemine.patterns.rules.measures import MEASURES, STANDARD
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError, suggest
+from tidemine.runtime.places import is_many_files, is_warehouse
 
 _NOT_FOR_USING = {"source", "a", "b", "model", "target", "features", "customer", "taxonomy", "cuts"}
 _OF_SEQUENCE_RULES = ("min_confidence", "min_lift")
@@ -164,7 +165,7 @@ class _Compiler:
         return place.is_name and isinstance(self.names.get(place.text), kind)
 
     def _knows_its_columns(self, place: Place) -> bool:
-        return self._is(place) or (not place.is_name and _is_warehouse(place.text))
+        return self._is(place) or (not place.is_name and is_warehouse(place.text))
 
     def _opened(self, variable: str, origin: Origin) -> Value:
         given, options = self._given(origin.place), dict(origin.options)
@@ -182,7 +183,7 @@ class _Compiler:
             return _checked(_call(variable, None, "database", given, table, **options))
         if table is not None:
             raise TidemineError("TABLE goes with a database URL, such as 'sqlite:///shop.db'.")
-        if isinstance(given, str) and _is_many_files(given):
+        if isinstance(given, str) and is_many_files(given):
             return _checked(_call(variable, None, "partitions", given, **options))
         return _checked(_call(variable, None, "transactions", given, **options))
 
@@ -233,15 +234,3 @@ def _checked(call: Call) -> Call:
             if name not in known:
                 raise TidemineError(f"{name.upper().replace('_', ' ')} is not for this source.")
     return call
-
-
-def _is_warehouse(text: str) -> bool:
-    folder = os.path.expanduser(text)  # noqa: PTH111
-    return text.endswith(".tm") or os.path.exists(f"{folder}/catalog.sqlite")  # noqa: PTH110
-
-
-def _is_many_files(text: str) -> bool:
-    """A folder or a glob."""
-    if os.path.isdir(os.path.expanduser(text)):  # noqa: PTH111, PTH112
-        return True
-    return re.search(r"[*?\[]", text) is not None and not os.path.exists(text)  # noqa: PTH110

@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import log, printable
+from tidemine.runtime.places import CATALOG
 from tidemine.runtime.version import __version__
 from tidemine.warehouse import files
 from tidemine.warehouse.entries import Entry, parse
@@ -28,7 +29,7 @@ from tidemine.warehouse.version import MAIN, Version
 T = TypeVar("T")
 
 FORMAT = 1
-NAME = "catalog.sqlite"
+NAME = CATALOG
 
 _TABLES = f"""
 PRAGMA user_version = {FORMAT};
