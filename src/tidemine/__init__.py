@@ -9,6 +9,12 @@ from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.version import __version__
 
 if TYPE_CHECKING:
+    from tidemine import streams as streams
+    from tidemine.clusters.birch import Birch as Birch
+    from tidemine.clusters.clique import Clique as Clique
+    from tidemine.clusters.dbscan import DBSCAN as DBSCAN
+    from tidemine.clusters.kmeans import KMeans as KMeans
+    from tidemine.clusters.mixture import GaussianMixture as GaussianMixture
     from tidemine.data import synthetic as synthetic
     from tidemine.data.loading import transactions as transactions
     from tidemine.data.model import Model as Model
@@ -31,6 +37,7 @@ if TYPE_CHECKING:
     from tidemine.trees import HoeffdingTree as HoeffdingTree
     from tidemine.trees import TreeClassifier as TreeClassifier
     from tidemine.verbs.compare import compare as compare
+    from tidemine.verbs.estimate import estimate as estimate
     from tidemine.verbs.evaluate import evaluate as evaluate
     from tidemine.verbs.itemsets import itemsets as itemsets
     from tidemine.verbs.read import read as read
@@ -40,10 +47,15 @@ if TYPE_CHECKING:
     from tidemine.warehouse import Warehouse as Warehouse
 
 _HOMES = {
+    "Birch": "clusters.birch",
     "Changes": "evolving.changes",
+    "Clique": "clusters.clique",
+    "DBSCAN": "clusters.dbscan",
+    "GaussianMixture": "clusters.mixture",
     "HoeffdingTree": "trees",
     "ItemsetModel": "evolving",
     "Itemsets": "patterns.itemsets",
+    "KMeans": "clusters.kmeans",
     "Model": "data.model",
     "Rules": "patterns.rules",
     "SVMClassifier": "svm",
@@ -57,6 +69,7 @@ _HOMES = {
     "Window": "evolving",
     "compare": "verbs.compare",
     "database": "sql.database",
+    "estimate": "verbs.estimate",
     "evaluate": "verbs.evaluate",
     "itemsets": "verbs.itemsets",
     "load": "data.model",
@@ -66,6 +79,7 @@ _HOMES = {
     "records": "data.records",
     "rules": "verbs.rules",
     "sequences": "verbs.sequences",
+    "streams": "streams",
     "synthetic": "data",
     "transactions": "data.loading",
     "trend": "verbs.trend",
@@ -77,8 +91,8 @@ __all__ = ["TidemineError", "TooManyResults", "__version__", *_HOMES]
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tidemine' has no attribute {name!r}")
-    home = f"tidemine.{_HOMES[name]}"
-    globals()[name] = getattr(__import__(home, fromlist=[name]), name)
+    home = __import__(f"tidemine.{_HOMES[name]}", fromlist=[name])
+    globals()[name] = home if name == _HOMES[name] else getattr(home, name)
     return globals()[name]
 
 

@@ -1,0 +1,1 @@
+"""Clusterers: scikit-learn estimators that are also models."""
