@@ -1,0 +1,147 @@
+"""Counting hashes: exactly for a stretch of the stream, and in a grid of shared counters."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from tidemine.runtime import arrays
+from tidemine.runtime.arrays import Array, Int64s, Words, i64, u64
+from tidemine.runtime.kernels import inlined, kernel
+from tidemine.runtime.threads import parallel
+from tidemine.streams import hashing
+from tidemine.streams.hashing import GOLDEN
+
+T = TypeVar("T")
+
+_TASK = 1 << 18
+"""The values of one task. It is fixed, so that answers do not depend on the number of threads."""
+
+_ROOM = 1 << 14
+"""The different values in one tally, which then fits in the cache."""
+
+
+class Tally(NamedTuple):
+    """Different hashes, with each one's count and a row where it occurs."""
+
+    hashes: Words
+    counts: Int64s
+    rows: Int64s
+
+    def take(self, entries: Array) -> "Tally":
+        return Tally(*(part[entries] for part in self))
+
+
+def combined(tallies: list[Tally]) -> Tally:
+    """One tally of them all, in the order of the hashes."""
+    whole = Tally(*map(np.concatenate, zip(*tallies, strict=True)))
+    if not len(whole.hashes):
+        return whole
+    whole = whole.take(np.argsort(whole.hashes))
+    starts = np.flatnonzero(np.append(True, whole.hashes[1:] != whole.hashes[:-1]))
+    counts, rows = np.add.reduceat(whole.counts, starts), np.minimum.reduceat(whole.rows, starts)
+    return Tally(whole.hashes[starts], counts, rows)
+
+
+def tallied(values: pa.Array, seed: int, use: Callable[[Tally], T]) -> list[T]:
+    """``use(tally)`` for consecutive stretches of the values, on all cores."""
+
+    def task(first: int) -> list[T]:
+        return [use(tally) for tally in _tallies(values[first : first + _TASK], seed, first)]
+
+    return [used for each in parallel(task, range(0, len(values), _TASK)) for used in each]
+
+
+def _tallies(values: pa.Array, seed: int, row: int) -> Iterator[Tally]:
+    room = min(_ROOM, len(values))
+    slots, tally, used = np.empty(16 << (room - 1).bit_length(), np.uint16), None, 0
+    for hashes in hashing.chunks(values, seed):
+        while len(hashes):
+            if tally is None:
+                slots.fill(0)
+                words, counts, rows = arrays.empty(3 * (room + 1), np.int64).reshape(3, -1)
+                tally, used = Tally(words.view(np.uint64), counts, rows), 0
+            done, used = _tally(hashes, row, slots, *tally, used)
+            hashes, row = hashes[done:], row + done
+            if len(hashes):
+                yield Tally(*(part[1:] for part in tally))
+                tally = None
+    if tally is not None:
+        yield Tally(*(part[1 : used + 1] for part in tally))
+
+
+@kernel
+def _tally(
+    hashes: Words, row: int, slots: Array, seen: Words, counts: Int64s, rows: Int64s, used: int
+) -> tuple[int, int]:
+    """Count hashes until the entries are full. Returns how many were counted, and entries used.
+
+    Entry 0 is spare, so that 0 marks a free slot. Whether a hash is new cannot be predicted, so
+    nothing branches on that: the next free entry is always made ready, and perhaps taken.
+    """
+    wrap = u64(len(slots) - 1)
+    for i in range(len(hashes)):
+        if used + 1 == len(seen):
+            return i, used
+        word, free = hashes[i], u64(used + 1)
+        seen[0] = seen[free] = word
+        counts[free], rows[free] = 0, row + i
+        slot = word & wrap
+        while seen[slots[slot]] != word:
+            slot = (slot + u64(1)) & wrap
+        is_new = slots[slot] == 0
+        entry = u64(slots[slot]) + free * u64(is_new)
+        slots[slot] = entry
+        counts[entry] += 1
+        used += is_new
+    return len(hashes), used
+
+
+@inlined
+def _cell(word: int, row: int, width: int) -> int:
+    """Each row has a hash function of its own."""
+    word = (word ^ (u64(row + 1) * u64(GOLDEN))) * u64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> u64(32))) * u64(0x94D049BB133111EB)
+    return ((word >> u64(32)) * u64(width)) >> u64(32)
+
+
+def with_counts(grid: Int64s, tallies: list[Tally]) -> Int64s:
+    """A copy of the grid, in each row of which every hash has added its count to one cell."""
+    grid = grid.copy()
+    work = sum(len(tally.hashes) for tally in tallies)
+
+    def count(rows: range) -> None:
+        for tally in tallies:
+            _count(tally.hashes, tally.counts, rows.start, rows.stop, grid)
+
+    step = 1 if work > _ROOM else len(grid)
+    parallel(count, [range(row, row + step) for row in range(0, len(grid), step)])
+    return grid
+
+
+@kernel
+def _count(hashes: Words, counts: Int64s, first: int, last: int, grid: Int64s) -> None:
+    for row in range(first, last):
+        cells = grid[row]
+        for i in range(len(hashes)):
+            cells[_cell(hashes[i], row, len(cells))] += counts[i]
+
+
+def least_counts(grid: Int64s, hashes: Words, floor: int = 0) -> Int64s:
+    """The least of each hash's cells; or of some of them, once that is below `floor`."""
+    least = np.empty(len(hashes), np.int64)
+    _least(grid, hashes, floor, least)
+    return least
+
+
+@kernel
+def _least(grid: Int64s, hashes: Words, floor: int, out: Int64s) -> None:
+    depth, width = grid.shape
+    for i in range(len(hashes)):
+        least = i64(2**62)
+        for row in range(depth):
+            least = min(least, grid[row, _cell(hashes[i], row, width)])
+            if least < floor:
+                break
+        out[i] = least
