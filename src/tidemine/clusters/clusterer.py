@@ -14,12 +14,15 @@ from sklearn.base import ClusterMixin
 
 from tidemine.clusters import table
 from tidemine.clusters.features import Features
+from tidemine.clusters.lanes import LANES, fused, load, splat, summed
 from tidemine.data.blocks import Block
 from tidemine.data.regions import OUTSIDE, Regions
 from tidemine.learning.errors import BadInput
 from tidemine.learning.estimator import Learner
 from tidemine.learning.examples import Batch, Examples
 from tidemine.runtime.arrays import Array, Floats, Int64s, for_kernel
+from tidemine.runtime.kernels import kernel
+from tidemine.runtime.threads import over_spans
 
 NOISE = OUTSIDE
 """The label of a row that is in no cluster."""
@@ -123,9 +126,28 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
         raise NotImplementedError
 
 
-def matrix(batch: Batch) -> Floats:
+def matrix(batch: Batch, largest: float = np.inf) -> Floats:
     """Finite rows, ready for kernels. They may be the user's own: copy to keep or to change."""
-    return for_kernel(batch.matrix(), np.float64)
+    rows = for_kernel(batch.matrix(checked=False), np.float64)
+    if not sum(over_spans(_squares, rows.size, rows.reshape(-1))) < largest**2:
+        sizes = np.abs(batch.matrix()).max(axis=0)
+        if sizes.max() > largest:
+            raise BadInput(
+                f"Column {batch.names[sizes.argmax()]!r} holds a number beyond {largest:g}, which "
+                "is too large for distances. Scale it down, or leave out that row."
+            )
+    return rows
+
+
+@kernel
+def _squares(first: int, last: int, values: Floats) -> float:
+    sums, whole = splat(0.0), last - (last - first) % LANES
+    for at in range(first, whole, LANES):
+        sums = fused(load(values, at), load(values, at), sums)
+    total = summed(sums)
+    for at in range(whole, last):
+        total += values[at] * values[at]
+    return total
 
 
 def scan(examples: Examples) -> Iterator[tuple[Floats, Floats | None]]:
@@ -134,11 +156,15 @@ def scan(examples: Examples) -> Iterator[tuple[Floats, Floats | None]]:
         yield matrix(batch), batch.weights
 
 
-def check_number(name: str, value: Any, least: float = 0, *, whole: bool = False) -> None:
-    """Refuse a setting that is not a finite number of at least `least`."""
+def check_number(
+    name: str, value: Any, least: float = 0, *, whole: bool = False, most: float = np.inf
+) -> None:
+    """Refuse a setting that is not a finite number from `least` to `most`."""
     kind, noun = (numbers.Integral, "a whole number") if whole else (numbers.Real, "a number")
-    if isinstance(value, bool) or not isinstance(value, kind) or not least <= float(value) < np.inf:
-        raise BadInput(f"`{name}` must be {noun}, {least:g} or more; got {value!r}.")
+    number = float(value) if isinstance(value, kind) and not isinstance(value, bool) else np.nan
+    if not (least <= number <= most and number < np.inf):
+        span = f"{least:g} or more" if most == np.inf else f"from {least:g} to {most:g}"
+        raise BadInput(f"`{name}` must be {noun}, {span}; got {value!r}.")
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Batch:
     def column(self, feature: int) -> Array | Column:
         return self.data[:, feature] if isinstance(self.data, np.ndarray) else self.data[feature]
 
-    def matrix(self, dtype: Any = np.float64, order: Any = "C") -> Array:
+    def matrix(self, dtype: Any = np.float64, order: Any = "C", *, checked: bool = True) -> Array:
         """Every feature as a finite number. It may be the user's own array: do not write to it."""
         if isinstance(self.data, np.ndarray):
             matrix = np.asarray(self.data, dtype, order=order)
@@ -56,7 +56,7 @@ class Batch:
                 matrix[:, feature] = _numbers(self.names[feature], plain(column))
             matrix = np.asarray(matrix, order=order)
         with np.errstate(all="ignore"):
-            suspect = not np.isfinite(matrix.sum())
+            suspect = checked and not np.isfinite(matrix.sum())
         if suspect and not (finite := np.isfinite(matrix).all(axis=0)).all():
             feature = int(np.argmin(finite))
             what = "missing values (NaN)" if np.isnan(matrix[:, feature]).any() else "infinity"

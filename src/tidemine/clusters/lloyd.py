@@ -1,0 +1,121 @@
+"""k-means on weighted features in memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tidemine.clusters.features import Features
+from tidemine.clusters.lanes import LANES, if_less, load, store, summed
+from tidemine.clusters.nearest import Centres, blocked, distances, padded
+from tidemine.clusters.ward import agglomerate
+from tidemine.runtime.arrays import Floats, Int64s
+from tidemine.runtime.kernels import inlined, kernel
+
+_ROUNDS = 12
+_WORTH_A_ROUND = 1e-3
+"""The share of the error that a round must save for the search to go on."""
+
+
+class Partition(NamedTuple):
+    clusters: Features
+    """None is empty."""
+    error: float
+    steps: int
+
+
+def lloyd(entries: Features, centres: Floats, max_iter: int, tol: float = 0.0) -> Partition:
+    """Lloyd's steps, until one saves no more than `tol` of the error."""
+    error, steps = np.inf, 0
+    while True:
+        clusters = Centres.of(centres).gather(entries, len(centres))[1].filled()
+        before, error, centres = error, float(clusters.scatter.sum()), clusters.means
+        steps += 1
+        if steps == max_iter or before - error <= tol * error:
+            return Partition(clusters, error, steps)
+
+
+def search(
+    entries: Features,
+    count: int,
+    random: np.random.Generator,
+    start: Floats | None = None,
+    max_iter: int = 300,
+    tol: float = 1e-4,
+    patience: int = 1,
+) -> Partition:
+    """A good partition into `count` clusters, or fewer if there are fewer distinct means.
+
+    Lloyd's steps cannot move a centre from a crowded place to a bare one. So each round adds
+    centres as k-means++ does, lets them settle, and merges the cheapest until `count` are left.
+    The search ends when `patience` rounds have saved little.
+    """
+    cold = start is None or len(start) > count
+    best = lloyd(entries, entries.means[:1] if start is None or cold else start, max_iter, tol)
+    for _ in range(_ROUNDS if count > 1 else 0):
+        centres = best.clusters.means
+        more = 2 * (count - len(centres)) + count // 2 + 2
+        added = seeds(entries, Centres.of(centres).nearest(entries.means)[1], more, random)
+        if not len(added):
+            break
+        grown = lloyd(entries, np.concatenate([centres, entries.means[added]]), 3)
+        found = lloyd(entries, agglomerate(grown.clusters, count).means, max_iter, tol)
+        saved, fuller = best.error - found.error, found.clusters.size > len(centres)
+        if fuller or saved > tol * best.error:
+            best = found
+        patience -= not fuller and saved <= _WORTH_A_ROUND * best.error
+        if patience <= 0 and best.clusters.size == count:
+            break
+    return best
+
+
+def seeds(entries: Features, closest: Floats, count: int, random: np.random.Generator) -> Int64s:
+    """Up to `count` entries, each drawn by its weight times its squared distance from the others.
+
+    `closest` is each entry's squared distance from the centres that there are already.
+    """
+    room = np.zeros((2, padded(entries.size)))
+    room[0, : entries.size], room[1, : entries.size] = entries.weights, closest
+    chosen, places = np.empty(count, np.int64), blocked(entries.means)
+    sums = np.empty(len(places) + LANES)
+    return chosen[: _seed(entries.means, places, *room, random.random(count), sums, chosen)]
+
+
+@kernel
+def _seed(
+    means: Floats,
+    places: Floats,
+    weights: Floats,
+    closest: Floats,
+    draws: Floats,
+    sums: Floats,
+    chosen: Int64s,
+) -> int:
+    for made in range(len(chosen)):
+        total = 0.0
+        for block in range(len(places)):
+            near = load(closest, block * LANES)
+            if made:
+                new = distances(means, chosen[made - 1], places, block)
+                near = if_less(new, near, new, near)
+                store(closest, block * LANES, near)
+            sums[block] = summed(near * load(weights, block * LANES))
+            total += sums[block]
+        if not total > 0:
+            return made
+        drawn, left = _drawn(sums[: len(places)], draws[made] * total)
+        at = drawn * LANES
+        store(sums, 0, load(closest, at) * load(weights, at))
+        chosen[made] = at + _drawn(sums[:LANES], left)[0]
+    return len(chosen)
+
+
+@inlined
+def _drawn(masses: Floats, left: float) -> tuple[int, float]:
+    """The mass in which the running total passes `left`, and how far into it that is."""
+    last = 0
+    for at in range(len(masses)):
+        if masses[at] > 0:
+            if left < masses[at]:
+                return at, left
+            last, left = at, left - masses[at]
+    return last, np.inf
