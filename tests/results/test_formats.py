@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tidemine as tm
 from tidemine.data.readers.files import File
 from tidemine.results import files
 from tidemine.results.plain import PlainTable
@@ -138,3 +139,24 @@ def test_json_is_strict():
     lines = text_of(table, "jsonl").splitlines()
     rows = [json.loads(line, parse_constant=pytest.fail) for line in lines]
     assert rows == [{"items": ["=1", "é"], "x": x} for x in ("Infinity", "NaN", 1.5)]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "edit", "refusal"),
+    [
+        ("csv", lambda text: text + "  \n,,\n", None),
+        ("csv", lambda text: text.replace("items,", "items ,"), None),
+        ("csv", lambda text: "Report,,\n\n" + text, "Remove what is above the header"),
+        ("csv", lambda text: text.replace(",", ", "), "a space after each comma"),
+        ("jsonl", lambda text: "\ufeff" + text.replace("\n", "\r"), None),
+    ],
+)
+def test_a_result_that_was_edited_by_hand(tmp_path, suffix, edit, refusal):
+    found, path = tm.itemsets([["tea", "jam"], ["tea"]], 0.5), tmp_path / f"sets.{suffix}"
+    found.write(path)
+    path.write_text(edit(path.read_text()), "utf-8")
+    if refusal is None:
+        assert list(tm.read(path)) == list(found)
+    else:
+        with pytest.raises(tm.TidemineError, match=refusal):
+            tm.read(path)

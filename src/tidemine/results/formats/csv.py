@@ -5,8 +5,9 @@ apostrophe goes before whatever a spreadsheet would take for a formula.
 """
 
 import functools
+import mmap
 import re
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,11 +15,14 @@ from pyarrow import csv as arrow_csv
 
 from tidemine.data.columns import is_list, is_number, is_text, joined
 from tidemine.data.labels import text_array
-from tidemine.data.readers.files import File
+from tidemine.data.readers.delimited import head_rows
+from tidemine.data.readers.files import File, head_lines
+from tidemine.data.readers.header import width
 from tidemine.results.files import Types
 from tidemine.results.formats import spelling
 from tidemine.results.formats.spelling import concat, literal, respelt, with_values
 from tidemine.results.result import Result
+from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
 
 _SET, _SEQUENCE = " + ", " > "
@@ -27,7 +31,7 @@ _NOTHING = "\\&"
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 # A spreadsheet that splits at semicolons would start a cell after one.
 _SPECIAL = re.compile(r"\\|(?<![^ ])[+>](?![^ ])|(?<=;)(?=[\s\"]*[=+\-@]).", re.DOTALL)
-_ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|.)")
+_ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u(?!d[89a-f])[0-9a-f]{4}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "&": ""}
 
 
@@ -87,14 +91,22 @@ def read(file: File, types: Types) -> pa.Table:
     with file.reading("CSV"):
         text = file.utf8("utf-8")
         data, steps = pa.py_buffer(text), text.find(_SEQUENCE.encode()) >= 0
-        known = types(arrow_csv.open_csv(pa.BufferReader(data)).schema.names, steps)
+        names = _names(file, text)
+        known = types([name for name in names if name], steps)
         texts = {field.name: field.type for field in known if not is_number(field.type)}
         options = arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(texts, pa.string()),
             null_values=[""],
             strings_can_be_null=True,
         )
-        table = arrow_csv.read_csv(pa.BufferReader(data), convert_options=options)
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, skip_rows=1),
+            arrow_csv.ParseOptions(invalid_row_handler=_skip_blank),
+            options,
+        )
+    if all(column.null_count for column in table.columns):  # rows of bare commas
+        table = table.filter(functools.reduce(pc.or_, map(pc.is_valid, table.columns)))
     columns = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         if not name and column.null_count == len(column):  # a spreadsheet's trailing comma
@@ -105,6 +117,30 @@ def read(file: File, types: Types) -> pa.Table:
             column = pa.chunked_array(map(parse, column.chunks or [joined(column)]))
         columns[_unescape(name)] = column
     return spelling.with_durations(pa.Table.from_arrays(list(columns.values()), list(columns)))
+
+
+def _names(file: File, text: bytes | mmap.mmap) -> list[str]:
+    """The header, which must be the first line."""
+    lines = head_lines(text)
+    rows = [row for _, row in head_rows(lines, ",")]
+    if not rows:
+        raise TidemineError(f"Cannot read {file.name} as CSV: it is empty.")
+    names = [name.strip() for name in rows[0]]
+    is_title = 2 * width(names) <= max(map(width, rows)) and not re.search("[;\t]", "".join(names))
+    if is_title or not width(names):
+        raise TidemineError(
+            f"The first line of {file.name} must name its columns. Remove what is above the header."
+        )
+    if lines[0].count(", ") == len(names) - 1 > 0:
+        raise TidemineError(
+            f"{file.name} has a space after each comma, which would become part of the names of "
+            "items. Save it without them."
+        )
+    return names
+
+
+def _skip_blank(row: Any) -> str:
+    return "error" if row.text.strip(" \t,") else "skip"
 
 
 def _parse(cells: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -3,6 +3,7 @@
 JSON has no infinity or NaN, so those are the strings ``"Infinity"``, ``"-Infinity"`` and ``"NaN"``.
 """
 
+import codecs
 import functools
 import json
 from typing import Any, BinaryIO
@@ -68,20 +69,21 @@ def _string(text: str) -> str:
 
 def read(file: File, types: Types) -> pa.Table:
     """The rows; no columns either if there are none."""
-    data = bytes(file.utf8("utf-8")).strip()
+    data = bytes(file.utf8("utf-8")).removeprefix(codecs.BOM_UTF8).strip().replace(b"\r", b"\n")
     if not data:
         return pa.Table.from_arrays([], [])
     for word, stand_in in _STAND_INS.items():
         data = data.replace(f'":"{word}"'.encode(), f'":{stand_in!r}'.encode())
     try:
         first = dict(json.loads(data[: data.find(b"\n") + 1 or None]))
-    except (TypeError, ValueError):
+    except (RecursionError, TypeError, ValueError):
         raise TidemineError(f"The first line of {file.name} is not a JSON object.") from None
     with file.reading("JSON Lines"):
         try:
             table = _parse(data, first, pa.int64())
         except pa.ArrowInvalid:
             table = _parse(data, first, pa.uint64())
+        table.validate(full=True)
     order = [*first, *(name for name in table.column_names if name not in first)]
     columns = [_restored(table[name]) for name in order]
     return spelling.with_durations(pa.Table.from_arrays(columns, order))

@@ -33,7 +33,11 @@ def write(result: Result, stream: BinaryIO) -> None:
 def read(file: File, types: Types) -> pa.Table:
     """The rows, with their metadata."""
     with file.reading("Parquet"), pq.ParquetFile(file.path) as source:
-        return source.read()
+        table = source.read()
+        table.validate(full=True)
+        if len(set(table.column_names)) < table.num_columns:
+            raise TidemineError(f"{file.name} has two columns of one name; rename one.")
+        return table
 
 
 def label(table: pa.Table, name: str) -> tuple[str, Provenance] | None:
@@ -48,6 +52,8 @@ def label(table: pa.Table, name: str) -> tuple[str, Provenance] | None:
                 f"{name} is in result format {found['format']}, and this release reads up to "
                 f"{FORMAT}. Upgrade tidemine to read it."
             )
-        return str(found["kind"]), Provenance.from_dict(found["provenance"])
-    except (AttributeError, KeyError, TypeError, ValueError):
+        provenance = Provenance.from_dict(found["provenance"])
+        provenance.to_dict()  # which needs each part to be of its type
+        return str(found["kind"]), provenance
+    except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
         raise TidemineError(f"The provenance stored in {name} is damaged.") from None

@@ -24,7 +24,8 @@ _ROUND = 4
 _FIRST_EXPONENT = 1e10
 """Arrow spells numbers from this size up with an exponent."""
 
-_DURATION = re.compile(r"(-?)P(\d+)DT(\d+)H(\d+)M(\d+(?:\.\d+)?)S")
+_DURATION = re.compile(r"(-?)P(\d{1,8})DT(\d\d?)H(\d\d?)M(\d\d?(?:\.\d{1,9})?)S")
+
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -95,7 +96,8 @@ def with_durations(table: pa.Table) -> pa.Table:
         matches = [_DURATION.fullmatch(text) for text in coded.dictionary.to_pylist()]
         if matches and all(matches):
             nanoseconds = [_nanoseconds(*match.groups()) for match in matches if match]
-            unit = "ns" if any(value % 1000 for value in nanoseconds) else "us"
+            is_fine = any(value % 1000 for value in nanoseconds)
+            unit = "ns" if is_fine and max(map(abs, nanoseconds)) < 2**63 else "us"
             ticks = np.array([value * _TICKS[unit] // 10**9 for value in nanoseconds], np.int64)
             durations = to_arrow(ticks).view(pa.duration(unit)).take(coded.indices)
             table = table.set_column(position, field.name, durations)
