@@ -7,6 +7,7 @@ is checked against the types of the columns before it runs.
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 import re
@@ -31,7 +32,15 @@ MAX_LENGTH = 1_000_000
 MAX_DEPTH = 500
 """How deep its brackets may nest. Each ``where`` of a chain adds a level."""
 
-_BRACKET = re.compile(r"""--[^\n]*|'[^']*'|"[^"]*"|([(\[{])|([)\]}])""")
+MAX_TERMS = 20_000
+"""The most times that it may say AND, OR or WHEN. DuckDB's time grows with their square."""
+
+MAX_COPIED = 6
+"""How deep ``nullif(x, ...)`` and ``CASE x`` may nest in their x, which DuckDB copies each time."""
+
+_SKIPPED = r"""--[^\n]*|"[^"]*"|'[^']*'"""
+_BRACKET = re.compile(_SKIPPED + r"|([(\[{])|([)\]}])")
+_KEYWORD = re.compile(_SKIPPED + r"|\b(and|or|when|case|nullif)\b|(,)", re.IGNORECASE)
 _REFUSED = {
     "SUBQUERY": "a subquery",
     "WINDOW": "a window function",
@@ -105,18 +114,39 @@ def _explained(condition: str) -> Iterator[None]:
 
     if not isinstance(condition, str) or not condition.strip():
         raise TidemineError(f'`where` takes SQL text, such as "store = 7"; got {condition!r:.60}.')
-    if len(condition) > MAX_LENGTH:
-        raise TidemineError(f"A condition may have at most {MAX_LENGTH:,} characters.")
-    if too_deep(condition, MAX_DEPTH) is not None:  # DuckDB would take seconds to refuse it
-        raise TidemineError(f"The brackets of a condition may nest at most {MAX_DEPTH} deep.")
+    _check_size(condition)
     try:
         yield
     except (duckdb.Error, RecursionError, UnicodeError, _Refused) as error:
         cause = printable(str(error).strip().split("\n")[0][:300])
         if re.search("convert string .* to DOUBLE", cause):
             cause += ". To pass over cells that are not numbers, write TRY_CAST(column AS DOUBLE)."
+        if isinstance(error, RecursionError) or re.search("(expression|nesting) depth", cause):
+            cause = "Its functions and operators nest too deep; write it with fewer."
         shown = printable(condition if len(condition) <= 200 else condition[:200] + "...")
         raise TidemineError(f'Cannot use the condition "{shown}". {cause}') from None
+
+
+def _check_size(condition: str) -> None:
+    """Refuse what would keep DuckDB busy for minutes before it read a row."""
+    if len(condition) > MAX_LENGTH:
+        raise TidemineError(f"A condition may have at most {MAX_LENGTH:,} characters.")
+    if too_deep(condition, MAX_DEPTH) is not None:
+        raise TidemineError(f"The brackets of a condition may nest at most {MAX_DEPTH} deep.")
+    words = [
+        (word or comma).lower() for word, comma in _KEYWORD.findall(condition) if word or comma
+    ]
+    if sum(word in ("and", "or", "when") for word in words) > MAX_TERMS:
+        raise TidemineError(
+            f"A condition may say AND, OR and WHEN at most {MAX_TERMS:,} times. List values with "
+            "IN, as in store IN (3, 7)."
+        )
+    runs = itertools.groupby(words, lambda word: word in ("case", "nullif"))
+    if any(copies and len(list(run)) > MAX_COPIED for copies, run in runs):
+        raise TidemineError(
+            f"In a condition, nullif and CASE may nest at most {MAX_COPIED} deep in their first "
+            "value. Test for several values at once, with CASE WHEN x IN (...)."
+        )
 
 
 class _Refused(Exception):
