@@ -35,7 +35,6 @@ from tidemine.runtime.messages import printable
 
 FORMAT = 1
 _MANIFEST = "model.json"
-_DAMAGE = (zipfile.BadZipFile, pa.ArrowException, EOFError, LookupError, TypeError, ValueError)
 
 
 def save(model: Model, target: str | os.PathLike[str]) -> None:
@@ -84,7 +83,9 @@ def read(stream: BinaryIO, name: str, block_of: Callable[[str], Block] | None = 
             if manifest["format"] > FORMAT:
                 raise reader.newer(f"model format {manifest['format']}")
             return reader.decode(manifest["model"])
-    except (*_DAMAGE, NotImplementedError):
+    except (TidemineError, ImportError):
+        raise
+    except Exception:  # ZIP, JSON, NumPy, Arrow and each model fail in ways of their own
         raise TidemineError(
             f"{name} is damaged, or is not a tidemine model. Restore it, or build the model again."
         ) from None
@@ -201,7 +202,7 @@ class _Reader:
             case "float":
                 return float(parts["text"])
             case "fraction":
-                return Fraction(parts["text"])
+                return Fraction(*map(int, parts["text"].split("/")))
             case "timedelta":
                 return timedelta(**parts)
             case "numpy":
@@ -211,9 +212,10 @@ class _Reader:
                 return array
             case "table" | "arrow" as kind:
                 table = pa.ipc.open_stream(self.archive.read(parts["member"])).read_all()
+                table.validate(full=True)
                 return table if kind == "table" else joined(table.column(0))
             case "sets":
-                return Sets(**parts)
+                return _sound(Sets(**parts))
             case "block":
                 return self._block(parts["id"]).bound(Binding.parse(**parts["binding"]))
             case unknown:
@@ -241,6 +243,15 @@ class _Reader:
                     f"{self.name} belongs to a warehouse, which holds its rows. Open that instead."
                 )
         return self.blocks[id]
+
+
+def _sound(sets: Sets) -> Sets:
+    """Kernels index by these arrays without looking."""
+    offsets, codes = sets.offsets, sets.codes
+    is_ordered = offsets[0] >= 0 and offsets[-1] <= len(codes) and np.all(sets.lengths >= 0)
+    if not is_ordered or (len(codes) and not 0 <= codes.min() <= codes.max() < len(sets.labels)):
+        raise ValueError
+    return sets
 
 
 def _block_from(
