@@ -111,8 +111,41 @@ def test_bytes_and_uuids_become_text_that_files_can_hold(tmp_path):
 
 
 def test_a_word_among_numbers_names_the_remedy(tmp_path):
-    path = written(tmp_path / "s.csv", "b,i,price\n1,tea,n/a\n2,jam,3\n")
+    path = written(tmp_path / "s.csv", "b,i,price\n1,tea,free\n2,jam,3\n")
     sales = tm.transactions(path, basket="b", item="i")
     with pytest.raises(tm.TidemineError, match="TRY_CAST"):
         sales.where("price > 2")
     assert sales.where("TRY_CAST(price AS DOUBLE) > 2").baskets.to_lists() == [["jam"]]
+
+
+def test_na_is_missing_among_numbers_and_a_name_among_items(tmp_path):
+    text = "b,i,price,day\n1,NA,NA,NA\n2,7,10.5,2017-04-01\n3,7,inf,2017-04-01\n4,7,4,2017-04-01\n"
+    sales = tm.transactions(written(tmp_path / "s.csv", text), basket="b", item="i", time="day")
+    assert sales.where("price > 5").keys["b"].to_pylist() == [2, 3]
+    assert sales.where("price IS NULL AND day IS NULL").baskets.to_lists() == [["NA"]]
+
+
+def test_a_file_with_only_na_takes_the_type_of_the_others(tmp_path):
+    written(tmp_path / "1.csv", "id,x\n1,NA\n")
+    written(tmp_path / "2.csv", "id,x\n2,1.5\n")
+    assert tm.records(tmp_path / "*.csv").to_arrow()["x"].to_pylist() == [None, 1.5]
+
+
+def test_items_from_a_column_of_floats_meet_the_whole_numbers(tmp_path):
+    roles = {"basket": "b", "item": "i"}
+    floats = written(tmp_path / "1.csv", "b,i\n1,7.0\n1,8.0\n2,\n")
+    written(tmp_path / "2.csv", "b,i\n3,7\n")
+    assert baskets(floats, **roles) == [["7", "8"], []]
+    both = tm.itemsets(tm.partitions(str(tmp_path / "?.csv"), **roles), min_count=2)
+    assert [(row["items"], row["count"]) for row in both] == [(["7"], 2)]
+    assert baskets(written(tmp_path / "a.basket", "7,8.0\n8,7.0\n")) == [["7", "8"]] * 2
+    assert baskets(written(tmp_path / "b.basket", "250,250.0,250.1\n")) == [
+        ["250", "250.0", "250.1"]
+    ]
+    shelves = tm.Taxonomy(floats, item="i", levels="b")
+    assert shelves.ancestors(7) == ["b:1"]
+
+
+def test_items_that_only_look_alike_are_pointed_out():
+    [note] = tm.transactions([["rye bread"], ["rye\xa0bread"]]).report.notes
+    assert r"'rye bread' and 'rye\xa0bread'" in note

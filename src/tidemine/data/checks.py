@@ -10,6 +10,8 @@ from tidemine.data.columns import filled, is_text, pick, truth
 from tidemine.data.sets import Sets
 from tidemine.data.transactions import Transactions, ticks
 from tidemine.runtime.arrays import Array, Mask
+from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.limits import MAX_BASKET, MAX_ITEM_BYTES
 from tidemine.runtime.messages import counted
 
 _EXAMPLES = 3
@@ -29,6 +31,23 @@ def notes(loaded: Transactions) -> Iterator[str]:
         yield f"{roles.time!r} is missing in {counted(undated, 'row')}."
     if roles.basket:
         yield from _reused_ids(loaded)
+
+
+def sizes(baskets: Sets) -> None:
+    """Refuse a basket or an item that only a wrong column or separator makes."""
+    labels = baskets.labels
+    if len(labels) > MAX_BASKET and (longest := int(baskets.lengths.max())) > MAX_BASKET:
+        raise TidemineError(
+            f"A basket has {longest:,} different items, and the limit is {MAX_BASKET:,}. Check "
+            "that `basket` names the column that tells baskets apart."
+        )
+    if is_text(labels.type) and labels.nbytes > MAX_ITEM_BYTES:
+        lengths = filled(pc.binary_length(labels), 0, np.int32)
+        if lengths.max() > MAX_ITEM_BYTES:
+            raise TidemineError(
+                f"An item has over {MAX_ITEM_BYTES:,} bytes. If it is a whole basket, set "
+                f"`separator`. It starts {labels[int(lengths.argmax())].as_py()[:60]!r}."
+            )
 
 
 def first_line(baskets: Sets) -> Iterator[str]:
@@ -59,27 +78,35 @@ def unsplit(baskets: Sets) -> Iterator[str]:
 
 
 def spellings(labels: pa.Array) -> Iterator[str]:
-    """A note on the items that differ only in case, if there are any."""
+    """Notes on the items that differ only in case or in unseen ways, or that span lines."""
     if not is_text(labels.type):
         return
     if pc.ascii_is_decimal(labels).false_count == 0:
         return
-    folded = filled(pc.utf8_lower(labels).dictionary_encode().indices, -1, np.int32)
-    clashes = np.flatnonzero(np.bincount(folded) > 1)
-    if len(clashes):
-        groups = (pick(labels, np.flatnonzero(folded == clash)) for clash in clashes[:_EXAMPLES])
-        shown = "; ".join(" and ".join(map(repr, sorted(g.to_pylist())[:3])) for g in groups)
-        more = f"; and {len(clashes) - _EXAMPLES:,} more" if len(clashes) > _EXAMPLES else ""
+    if shown := _clashes(labels, pc.utf8_lower(labels)):
         yield (
-            f"Items that differ only in case are kept apart: {shown}{more}. "
+            f"Items that differ only in case are kept apart: {shown}. "
             "Set `ignore_case=True` to merge them."
         )
+    if pc.string_is_ascii(labels).false_count and (
+        shown := _clashes(labels, pc.utf8_normalize(labels, "NFKC"))
+    ):
+        yield f"Items that look alike, but have different characters, are kept apart: {shown}."
     broken = labels.filter(pc.match_substring(labels, "\n"))
     if len(broken):
         yield (
             f"A line break stands inside {counted(len(broken), 'item')}, such as "
             f"{broken[0].as_py()!r:.80}. In a text file, look for a stray quote mark there."
         )
+
+
+def _clashes(labels: pa.Array, forms: pa.Array) -> str:
+    """Some groups of labels that share a form; empty if none do."""
+    codes = filled(forms.dictionary_encode().indices, -1, np.int32)
+    clashes = np.flatnonzero(np.bincount(codes) > 1)
+    groups = (pick(labels, np.flatnonzero(codes == clash)) for clash in clashes[:_EXAMPLES])
+    shown = "; ".join(" and ".join(map(repr, sorted(g.to_pylist())[:3])) for g in groups)
+    return shown + (f"; and {len(clashes) - _EXAMPLES:,} more" if len(clashes) > _EXAMPLES else "")
 
 
 def _reused_ids(loaded: Transactions) -> Iterator[str]:

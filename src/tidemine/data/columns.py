@@ -95,16 +95,21 @@ def trimmed(text: Column) -> Column:
     return blanked(text, lengths.cast(pa.bool_())) if pc.min(lengths).as_py() == 0 else text
 
 
+def composed(text: Column) -> Column:
+    """Text in which no accent stands apart from its letter."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    coded = joined(text).dictionary_encode()
+    return pc.utf8_normalize(coded.dictionary, "NFC").take(coded.indices)
+
+
 def as_labels(values: pa.Array) -> pa.Array:
     """Values as names: trimmed, null if empty or NaN, and whole again if a gap made them floats."""
     values = plain(values)
     if pa.types.is_null(values.type):
         return values.cast(pa.string())
     if is_text(values.type):
-        values = trimmed(values).cast(pa.string())
-        if pc.string_is_ascii(values).false_count:  # an accent may be typed apart from its letter
-            values = pc.utf8_normalize(values, "NFC")
-        return values
+        return composed(trimmed(values).cast(pa.string()))
     if pa.types.is_floating(values.type):
         values = blanked(values, pc.invert(pc.is_nan(values)))
         numbers = filled(values, 0, np.float64)

@@ -1,6 +1,6 @@
 """The ways in which a table holds baskets, each turned into coded rows."""
 
-import re
+import functools
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +12,11 @@ from tidemine.data.columns import Column, is_list, list_parts, split
 from tidemine.data.grouping import Groups, group_by
 from tidemine.data.labels import as_text, text_array
 from tidemine.data.readers.cells import Cells
+from tidemine.data.readers.margins import ends_with_total
 from tidemine.data.readers.table import Table, pieces_of
 from tidemine.data.rows import Roles
 from tidemine.runtime.arrays import Int64s, offsets_of
 from tidemine.runtime.errors import TidemineError
-
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
 def group_rows(table: Table, roles: Roles) -> Groups:
@@ -34,13 +33,20 @@ def group_rows(table: Table, roles: Roles) -> Groups:
     return group_by(pieces, roles.basket)
 
 
-def ends_with_total(table: Table, roles: Roles) -> bool:
-    """Whether the last row is a spreadsheet's "Total" line, which would count as a basket."""
-    if not (table.is_text and len(table) and roles.item and roles.basket):
-        return False
-    if table.raw(roles.item)[-1].is_valid:
-        return False
-    return any(_TOTAL.fullmatch(str(table.raw(key)[-1])) for key in roles.basket)
+def without_total(table: Table, roles: Roles) -> Table:
+    """The table without a closing "Total" row; the same object if it has none."""
+    if roles.item:
+        found = ends_with_total(table, roles.basket, [roles.item])
+    else:
+        found = len(table) > 2 and ends_with_total(table, table.columns[:1], table.columns)
+    if not found:
+        return table
+    rest = table.take(np.arange(len(table) - 1))
+    return rest.retyped({name: functools.partial(_typed, rest, name) for name in rest.columns})
+
+
+def _typed(table: Table, name: str) -> Column:
+    return Cells(table, name).typed()
 
 
 def item_column(table: Table, roles: Roles, separator: str | None) -> tuple[Int64s | None, Coded]:

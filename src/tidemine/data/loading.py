@@ -16,10 +16,9 @@ from tidemine.data import checks, layouts
 from tidemine.data.coding import Coded
 from tidemine.data.columns import Column, filled, is_bytes, is_list, is_text
 from tidemine.data.labels import spelt_bytes
-from tidemine.data.readers import lines, lists, opening
-from tidemine.data.readers.cells import Cells
-from tidemine.data.readers.delimited import head_lines
-from tidemine.data.readers.files import File
+from tidemine.data.readers import lines, lists, margins, opening
+from tidemine.data.readers.cells import Cells, whole_again
+from tidemine.data.readers.files import File, head_lines
 from tidemine.data.readers.frames import is_frame
 from tidemine.data.readers.options import Reading
 from tidemine.data.readers.preview import LINES_SHOWN, LayoutNeeded
@@ -89,9 +88,10 @@ def transactions(
     if sheet is not None and not (isinstance(data, File) and opening.is_spreadsheet(data)):
         raise TidemineError("This is no spreadsheet, so `sheet` does not apply.")
     reading = Reading(encoding, day_first, decimal, sheet)
-    request = Request(named, layout, separator, reading, ignore_case)
+    request = Request(named, layout, separator, reading, ignore_case, isinstance(data, Table))
     rows, roles = request.read(data)
     loaded = Transactions(rows, roles)
+    checks.sizes(loaded.baskets)
     if roles is LONG and isinstance(data, File):
         request.notes += checks.first_line(loaded.baskets)
         request.notes += checks.unsplit(loaded.baskets)
@@ -138,6 +138,8 @@ class Request:
     separator: str | None
     reading: Reading
     ignore_case: bool
+    keeps_points: bool = False
+    """Whether items such as 7.0 stay so. A warehouse spells them as those that it has stored."""
     notes: list[str] = field(default_factory=list)
 
     def read(self, data: Any) -> tuple[Rows, Roles]:
@@ -148,8 +150,8 @@ class Request:
         if isinstance(data, File) and self.layout == "lines" and opening.is_spreadsheet(data):
             self._refuse_columns("Basket lines have no columns")
             self._refuse_separator("A spreadsheet's lines have an item in each cell")
-            cells = lists.code_lists(opening.sheet_cells(data, self.reading), None)
-            return self._runs(lines.without_blanks(*cells), data.path)
+            rows = opening.sheet_cells(data, self.reading)
+            return self._runs(lines.sheet_lines(rows, self.notes), data.path)
         if isinstance(data, File | Table) or is_frame(data):
             return self._table(data)
         self._refuse_columns("Lists and arrays have no columns")
@@ -167,7 +169,9 @@ class Request:
             return self._spmf(file)
         if layout == "lines":
             self._refuse_columns("Basket lines have no columns")
-            return self._runs(lines.read_lines(file, encoding, self.separator), file.path)
+            return self._runs(
+                lines.read_lines(file, encoding, self.separator, self.notes), file.path
+            )
         if not self._is_silent():
             return self._table(file)
         if shown := [line for line in head_lines(file.utf8(encoding)) if line.strip()]:
@@ -220,9 +224,9 @@ class Request:
                 "Name the column that holds the items with `item`, or set `layout`. "
                 + table.listing()
             )
-        if layouts.ends_with_total(table, roles):
-            self.notes.append("Left out the last row, which is a total.")
-            table = table.take(np.arange(len(table) - 1))
+        if layout != "lines" and (rest := layouts.without_total(table, roles)) is not table:
+            self.notes.append(margins.TOTAL_NOTE)
+            table = rest
         if clock is not None:
             table, roles = _with_clock(table, roles, table.resolve(clock), keyed=bool(named.basket))
         if roles.item is None:
@@ -236,6 +240,8 @@ class Request:
             )
         if roles.item is not None:
             offsets, items = layouts.item_column(table, roles, self.separator)
+            if table.is_text and not self.keeps_points:
+                items = whole_again(items)
         elif layout == "onehot":
             offsets, items = layouts.one_hot(table, roles)
         else:

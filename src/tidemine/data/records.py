@@ -10,15 +10,19 @@ from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 import pyarrow as pa
 
 from tidemine.data import conditions
-from tidemine.data.columns import Column, joined, plain
+from tidemine.data.columns import Column, is_text, joined, plain
+from tidemine.data.layouts import without_total
+from tidemine.data.readers.cells import Cells
+from tidemine.data.readers.margins import TOTAL_NOTE
 from tidemine.data.readers.opening import open_table
 from tidemine.data.readers.options import Reading
 from tidemine.data.readers.parquet import ParquetTable
 from tidemine.data.readers.table import Table, find_column
+from tidemine.data.rows import Roles
 from tidemine.data.thresholds import whole
 from tidemine.runtime.arrays import to_arrow
 from tidemine.runtime.errors import TidemineError
-from tidemine.runtime.messages import counted, printable
+from tidemine.runtime.messages import counted, log, printable
 
 Columns: TypeAlias = Sequence[str] | str | None
 
@@ -110,7 +114,13 @@ class Records(Table):
 
     def _schema(self, names: Sequence[str]) -> pa.Schema:
         """The types in which the columns of all the parts meet."""
-        schemas = [pa.schema(zip(names, _types(part, names), strict=True)) for part in self._parts]
+        types = [_types(part, names) for part in self._parts]
+        for at, name in enumerate(names):  # a file that has only NA there says nothing of the type
+            if any(not (is_text(own[at]) or own[at] == pa.null()) for own in types):
+                for part, own in zip(self._parts, types, strict=True):
+                    if part.is_text and is_text(own[at]) and Cells(part, name).is_blank():
+                        own[at] = pa.null()
+        schemas = [pa.schema(zip(names, own, strict=True)) for own in types]
         try:
             return pa.unify_schemas(schemas, promote_options="permissive")
         except pa.ArrowException as error:
@@ -121,7 +131,7 @@ class Records(Table):
     def _stream(self, schema: pa.Schema, size: int) -> Iterator[pa.RecordBatch]:
         read = self._schema(list(dict.fromkeys((*schema.names, *self._tested))))
         for part in self._parts:
-            for columns in _slices(part, read.names, size):
+            for columns in _slices(part, read, size):
                 typed = [
                     joined(plain(column)).cast(field.type, safe=False)
                     for column, field in zip(columns, read, strict=True)
@@ -157,8 +167,15 @@ def records(
     reading = Reading(encoding, day_first, decimal, sheet)
     named = data if isinstance(data, list | tuple) and data else [data]
     if all(isinstance(each, str | os.PathLike) for each in named):
-        return Records([open_table(path, (), reading, True) for path in _files(named)])
-    return Records([open_table(data, (), reading, True)])
+        return Records([_part(path, reading) for path in _files(named)])
+    return Records([_part(data, reading)])
+
+
+def _part(data: Any, reading: Reading) -> Table:
+    table = open_table(data, (), reading, every_column=True)
+    if (rest := without_total(table, Roles())) is not table:
+        log.warning("%s", f"{_name(table)}: {TOTAL_NOTE}")
+    return rest
 
 
 def _files(named: Sequence[Any]) -> Iterator[Any]:
@@ -185,13 +202,16 @@ def _types(part: Table, names: Sequence[str]) -> list[pa.DataType]:
     ]
 
 
-def _slices(part: Table, names: Sequence[str], size: int) -> Iterator[list[Column]]:
+def _slices(part: Table, schema: pa.Schema, size: int) -> Iterator[list[Column]]:
     if isinstance(part, ParquetTable):
-        yield from part.slices(names, size)
+        yield from part.slices(schema.names, size)
         return
     columns = [
-        pa.nulls(len(column)) if column.null_count == len(column) else column
-        for column in part.typed(names)
+        pa.nulls(len(column))
+        if column.null_count == len(column)
+        or (part.is_text and is_text(column.type) and not is_text(kind))
+        else column
+        for column, kind in zip(part.typed(schema.names), schema.types, strict=True)
     ]
     for first in range(0, len(part), size):
         yield [column[first : first + size] for column in columns]

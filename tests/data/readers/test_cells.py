@@ -1,3 +1,4 @@
+import math
 from datetime import UTC, date, datetime, time
 
 import pytest
@@ -30,6 +31,11 @@ def typed(tmp_path):
         (["1 234,5", "\u22122"], [1234.5, -2]),
         (["$1.50", "-$2"], [1.5, -2]),
         (["TRUE", "false"], [True, False]),
+        (["1", "NA", "n/a", "NaN", "?", "-", "#N/A", "#DIV/0!", "NULL"], [1] + [None] * 8),
+        (["NA"] * 100 + ["1,5", "2"], [None] * 100 + [1.5, 2]),
+        (["inf", "-Infinity", "2"], [math.inf, -math.inf, 2]),
+        (["NA", "2017-04-01", "2017-04-21"], [None, *DAYS]),
+        (["true", "NA"], [True, None]),
         (["9:05", "1:30 PM"], [time(9, 5), time(13, 30)]),
         (["2017-04-01", "2017-04-21"], DAYS),
         (["2017/4/1", "2017.04.21"], DAYS),
@@ -54,7 +60,9 @@ def test_usual_spellings(typed, cells, values):
     "cells",
     [
         ["007", "7"],
-        ["1", "NA"],
+        ["EU", "NA"],
+        ["NA", "-"],
+        ["007", "NA"],
         ["0x10", "1"],
         ["1" * 20, "1"],
         ["1.2.10"],
@@ -77,6 +85,29 @@ def test_an_ambiguous_number_names_the_option_and_the_line(typed):
 def test_an_ambiguous_date_names_the_option(typed, cells):
     with pytest.raises(tm.TidemineError, match="`day_first="):
         typed(*cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "cause"),
+    [
+        (["1.5"] * 20 + ["about 2"], {}, "it holds 'about 2'"),
+        (["1.5", "2,5"], {}, "it mixes decimal marks"),
+        (["1.5", "2.25"], {"decimal": ","}, '`decimal=","` does not fit it'),
+    ],
+)
+def test_numbers_that_stay_text_are_pointed_out(typed, caplog, cells, options, cause):
+    assert typed(*cells, **options) == cells
+    assert caplog.messages == [f"Column 'x' is read as text, not as numbers: {cause}."]
+
+
+def test_codes_are_text_without_a_warning(typed, caplog):
+    typed(*["85123"] * 20, *["85123A"] * 2)
+    typed(*["00123"] * 20, "X")
+    assert not caplog.messages
+
+
+def test_accents_are_composed(typed):
+    assert typed("cre\u0300me", "", "crème") == ["crème", None, "crème"]
 
 
 def test_day_first_decides(typed):

@@ -213,8 +213,8 @@ def test_what_looks_the_same_is_one_item(save):
 def test_what_stands_above_basket_lines(save):
     path = save("sep=;\n# Exported today\n#1;tea\n", "a.basket")
     assert baskets.of(tm.transactions(path)) == [["#1", "tea"]]
-    [note] = tm.transactions(save("Item 1,Item 2\n" + "tea,jam\n" * 20, "a.basket")).report.notes
-    assert "'Item 1', 'Item 2'" in note
+    [note] = tm.transactions(save("First,Second\n" + "tea,jam\n" * 20, "a.basket")).report.notes
+    assert "'First', 'Second'" in note
 
 
 def test_text_that_spells_nan_is_above_no_number(save):

@@ -4,12 +4,11 @@ Arrow's reader takes the files that are regular. Any other goes through Python's
 slower, but forgives stray blanks and separators and knows the line of a row that is malformed.
 """
 
-import codecs
 import contextlib
 import csv
-import io
 import itertools
 import mmap
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -21,29 +20,23 @@ from tidemine.data import coding, coding_kernels
 from tidemine.data.columns import BLANKS, Column, trimmed, truth
 from tidemine.data.labels import text_array
 from tidemine.data.readers.cells import Cells
-from tidemine.data.readers.files import File
-from tidemine.data.readers.header import HEAD_ROWS, find_header, width
+from tidemine.data.readers.files import File, bom_length, head_lines, stream_lines
+from tidemine.data.readers.header import find_header, width
 from tidemine.data.readers.options import Reading
 from tidemine.data.readers.table import Table, unique_names
 from tidemine.runtime.arrays import Mask, to_arrow
 from tidemine.runtime.errors import TidemineError
-from tidemine.runtime.messages import counted, printable
+from tidemine.runtime.limits import MAX_COLUMNS
+from tidemine.runtime.messages import counted, log, printable
 from tidemine.runtime.threads import parallel
 
 SEPARATORS = ",;\t|"
 
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_SPLIT_NUMBER = re.compile(r"\W?[\d.]+,[\d.]+\W*")
 _BLOCK_BYTES = 1 << 18
 _TAIL_BYTES = 1 << 16
 _BATCH_ROWS = 1 << 16
-
-
-def stream_lines(data: bytes | mmap.mmap | memoryview) -> Iterator[str]:
-    """The lines, with their endings."""
-    return io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)), "utf-8-sig", newline="")
-
-
-def head_lines(data: bytes | mmap.mmap | memoryview) -> list[str]:
-    return list(itertools.islice(stream_lines(data), HEAD_ROWS))
 
 
 def checked_rows(
@@ -95,6 +88,13 @@ class DelimitedTable(Table):
         readings = {separator: [row for _, row in rows] for separator, rows in heads.items()}
         self._separator, at = find_header(readings, needs, file.name)
         self._header_lines, header = heads[self._separator][at]
+        if len(header) > MAX_COLUMNS:
+            raise TidemineError(
+                f"{file.name} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. Save "
+                "it with a row for each item of a basket."
+            )
+        if not needs:
+            self._check_header(readings[self._separator], at)
         below = [row for row in readings[self._separator][at + 1 :] if width(row)]
         in_use = sorted(map(width, below))[(len(below) - 1) // 2] if below else 0
         names = [cell.strip() for cell in header[: max(width(header), in_use)]]
@@ -103,15 +103,34 @@ class DelimitedTable(Table):
         self.commas_separate = self._separator == ","
         self._header = header
 
-        self.body_start = len("".join(lines[: self._header_lines]).encode())
+        self.body_start = bom_length(data) + len("".join(lines[: self._header_lines]).encode())
         """The offset of the first byte after the header."""
-        self.body_start += len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
+        self._positions = {name: position for position, name in enumerate(self.columns)}
         self._width = max(len(below[0]) if below else 0, len(names))
         self._stored: dict[str, Column] = {}
         self._regular = True
         self._kept: Mask | None = None
         first = () if every_column else list(dict.fromkeys(map(self.resolve, needs)))
         self._load(data, first or self.columns)
+
+    def _check_header(self, rows: Sequence[list[str]], at: int) -> None:
+        """With no names to look for, a row of numbers may have been taken for the header."""
+        header, name = rows[at], self._file.name
+        above = rows[at - 1] if at else []
+        pairs = map(",".join, itertools.pairwise(header))
+        is_short = self._separator == "," and 0 < width(above) == len(above) < len(header)
+        if is_short and any(map(_SPLIT_NUMBER.fullmatch, pairs)):
+            raise TidemineError(
+                f"Line {self._header_lines:,} of {name} has more cells than the line above it: "
+                f"{_excerpt(','.join(header))}\nPut quotes around numbers that hold a comma. If "
+                "this line is the header, put an empty line above it."
+            )
+        if all(map(_NUMBER.fullmatch, header)) and not all(map(str.isdecimal, header)):
+            log.warning(
+                "%s",
+                f"Line {self._header_lines:,} of {name} holds only numbers, but names the columns. "
+                "If it is a row of data, put a line of names above it.",
+            )
 
     def __len__(self) -> int:
         return len(next(iter(self._stored.values())))
@@ -141,7 +160,7 @@ class DelimitedTable(Table):
     def _read_regular(self, data: bytes | mmap.mmap, names: Sequence[str]) -> list[Column] | None:
         """The columns as Arrow reads them, or None where its reading cannot be trusted."""
         quoted = data.find(b'"', self.body_start) >= 0
-        positions = [self.columns.index(name) for name in names]
+        positions = [self._positions[name] for name in names]
         try:
             if self._stored:
                 columns = self._parse(data, positions, quoted)
@@ -206,7 +225,7 @@ class DelimitedTable(Table):
         return (numbered for numbered in rows if numbered[1] != repeats)
 
     def _read_irregular(self, data: bytes | mmap.mmap, names: Sequence[str]) -> list[Column]:
-        chunks: dict[int, list[pa.Array]] = {self.columns.index(name): [] for name in names}
+        chunks: dict[int, list[pa.Array]] = {self._positions[name]: [] for name in names}
         rows, expected = self._rows(data), len(self.columns)
         while batch := list(itertools.islice(rows, _BATCH_ROWS)):
             for line, row in batch:

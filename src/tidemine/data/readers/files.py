@@ -2,6 +2,9 @@
 
 import codecs
 import contextlib
+import functools
+import io
+import itertools
 import mmap
 import os
 import stat
@@ -10,14 +13,20 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from tidemine.data.readers.header import HEAD_ROWS
 from tidemine.runtime.errors import TidemineError, suggest
+from tidemine.runtime.limits import MAX_LINE, MAX_PACKING, MAX_UNPACKED
 from tidemine.runtime.messages import printable
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_PIECE = 1 << 24
 
 
 class File:
     """A path, with a guard against its contents changing between two reads."""
+
+    skipped = 0
+    """The lines that come before, if this stands for a part of a file."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
@@ -55,7 +64,7 @@ class File:
             raise TidemineError(
                 f"{self.name} is gone, and the columns not yet read are gone with it."
             ) from None
-        except (OSError, pa.ArrowInvalid) as error:
+        except (OSError, UnicodeError, pa.ArrowException) as error:
             cause = printable(getattr(error, "strerror", None) or str(error))
             raise TidemineError(f"Cannot read {self.name} as {kind}: {cause}") from None
 
@@ -66,13 +75,12 @@ class File:
                 return self._kept
             data = self._bytes()
         try:
-            if codecs.lookup(encoding).name != "utf-8":
+            if codecs.lookup(encoding).name == "utf-8":
+                as_cell(data).validate(full=True)  # which copies nothing
+            else:
                 data = str(data, encoding).encode()
-            elif not _is_utf8(data):
-                str(data, "utf-8")
-        except UnicodeError as error:
-            line = data[: getattr(error, "start", 0)].count(b"\n") + 1
-            raise self._not_text(line, encoding) from None
+        except (UnicodeError, pa.ArrowInvalid):
+            raise self._not_text(1, encoding) from None
         if b"\0" in data[:2] or data[:4096].count(b"\0") > 8:  # UTF-16 passes for UTF-8
             raise self._not_text(1, encoding)
         if self._is_pipe:
@@ -81,17 +89,29 @@ class File:
 
     def _bytes(self) -> bytes | mmap.mmap:
         if self.codec:
-            with pa.input_stream(str(self.path), compression=self.codec) as stream:
-                return stream.read()
+            return self._unpacked()
         with self.path.open("rb") as handle:
             if self._is_pipe or not self._version[0]:
                 return handle.read()
             return mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ)
 
+    def _unpacked(self) -> bytes:
+        text, most = io.BytesIO(), max(MAX_UNPACKED, MAX_PACKING * self._version[0])
+        with pa.input_stream(str(self.path), compression=self.codec) as stream:
+            while text.write(stream.read(_PIECE)):
+                if text.tell() > most:
+                    raise TidemineError(
+                        f"{self.name} unpacks to over {MAX_UNPACKED:,} bytes, and to over "
+                        f"{MAX_PACKING} times its size. If that is right, unpack it first."
+                    )
+        return text.getvalue()
+
     def _not_text(self, line: int, encoding: str) -> TidemineError:
+        """`line` is the first of those that were decoded together."""
+        part = f"{self.name}, from line {line:,} on," if line > 1 else self.name
         return TidemineError(
-            f"Line {line:,} of {self.name} is not {encoding.upper()} text. Set `encoding` to the "
-            'one it was saved in: on Windows often `encoding="cp1252"` or `encoding="utf-16"`.'
+            f"{part} is not {encoding.upper()} text. Set `encoding` to the one that it was saved "
+            'in: on Windows often `encoding="cp1252"` or `encoding="utf-16"`.'
         )
 
 
@@ -102,9 +122,25 @@ def as_cell(data: bytes | mmap.mmap | memoryview) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), 1, buffers)
 
 
-def _is_utf8(data: bytes | mmap.mmap) -> bool:
-    try:
-        as_cell(data).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
+def bom_length(data: bytes | mmap.mmap) -> int:
+    return len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
+
+
+def stream_lines(data: bytes | mmap.mmap | memoryview) -> Iterator[str]:
+    """The lines, with their endings."""
+    text = io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)), "utf-8-sig", newline="")
+    for line in iter(functools.partial(text.readline, MAX_LINE + 2), ""):
+        if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
+            raise line_too_long(line)
+        yield line
+
+
+def head_lines(data: bytes | mmap.mmap | memoryview) -> list[str]:
+    return list(itertools.islice(stream_lines(data), HEAD_ROWS))
+
+
+def line_too_long(line: str) -> TidemineError:
+    return TidemineError(
+        f"A line has over {MAX_LINE:,} characters. Save the file with each row or basket on a line "
+        f"of its own. The line starts {line[:60]!r}."
+    )

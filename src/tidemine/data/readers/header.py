@@ -36,9 +36,10 @@ def find_header(
         enough = min(usual, max(3, usual // 2 + 1))  # a header may lack a name or two
         for at, row in enumerate(rows):
             if widths[at]:
-                held = len(wanted & {fold(cell) for cell in row})
+                held = len(wanted.intersection(map(fold, row))) if wanted else 0
                 wide = widths[at] >= enough and (usual < 3 or sum(map(bool, row)) > 1)
-                candidates.append(((held, wide, usual > 1, agreeing, usual, -at), key, at))
+                rare = key in (";", "\t")  # names and numbers hold commas far more often
+                candidates.append(((held, wide, usual > 1, agreeing, rare, usual, -at), key, at))
     if not candidates:
         raise TidemineError(f"{source} is empty.")
     _, key, at = max(candidates, key=lambda candidate: candidate[0])

@@ -1,10 +1,10 @@
 """Files with a basket on each line, and SPMF's files with a sequence on each."""
 
-import codecs
 import itertools
 import mmap
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,19 +12,25 @@ import pyarrow.compute as pc
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
-from tidemine.data.columns import list_parts, split, truth
+from tidemine.data.columns import filled, list_parts, split, truth
 from tidemine.data.labels import match, text_array
-from tidemine.data.readers.delimited import (
-    SEPARATORS,
-    checked_rows,
+from tidemine.data.readers.cells import whole_again
+from tidemine.data.readers.delimited import SEPARATORS, checked_rows, head_rows
+from tidemine.data.readers.files import (
+    File,
+    as_cell,
+    bom_length,
     head_lines,
-    head_rows,
+    line_too_long,
     stream_lines,
 )
-from tidemine.data.readers.files import File, as_cell
-from tidemine.data.readers.header import width
+from tidemine.data.readers.header import HEAD_ROWS, width
+from tidemine.data.readers.lists import code_lists
+from tidemine.data.readers.margins import title_length, title_note
+from tidemine.data.readers.values import as_text
 from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.limits import MAX_LINE
 
 _COMMENT = re.compile(r"sep=.\s*$|[#%] |@CONVERTED_FROM_|@ITEM=")
 
@@ -32,9 +38,18 @@ _STRAY = 10
 """In a .dat file, a mark is part of a name if spaces split this many times more lines."""
 
 
-def read_lines(file: File, encoding: str, separator: str | None) -> tuple[Int64s, Coded]:
-    """The offsets and coded items of the lines that hold any."""
+def read_lines(
+    file: File, encoding: str, separator: str | None, notes: list[str]
+) -> tuple[Int64s, Coded]:
+    """The offsets and coded items of the lines that hold any. A title is left out, with a note."""
     data, head, skipped = _body(file, encoding)
+    later = len("".join(head).encode())
+    if not file.skipped and (
+        title := title_length(head, lambda cell: data.find(cell.encode(), later) < 0)
+    ):
+        notes.append(title_note(head))
+        data, skipped = _below(data, head[:title]), skipped + title
+        head = head_lines(data)
     if separator is None and any(line.rstrip().endswith(" -1 -2") for line in head):
         raise TidemineError(f'{file.name} holds sequences; set `layout="spmf"`.')
     mark = separator or _separator(file, data, head)
@@ -51,7 +66,15 @@ def read_lines(file: File, encoding: str, separator: str | None) -> tuple[Int64s
         cells = text_array(cell for row in rows for cell in row)
     else:
         lengths, cells = list_parts(split(_lines(data), mark))
-    return without_blanks(offsets_of(lengths), coding.code(cells))
+    return without_blanks(offsets_of(lengths), whole_again(coding.code(cells)))
+
+
+def sheet_lines(rows: list[list[Any]], notes: list[str]) -> tuple[Int64s, Coded]:
+    """Likewise for the rows of a spreadsheet."""
+    head = ["\t".join(as_text(cell) or "" for cell in row) for row in rows[:HEAD_ROWS]]
+    if title := title_length(head, lambda cell: not any(cell in row for row in rows[HEAD_ROWS:])):
+        notes.append(title_note(head))
+    return without_blanks(*code_lists(rows[title:], None))
 
 
 def _body(file: File, encoding: str) -> tuple[bytes | mmap.mmap, list[str], int]:
@@ -62,8 +85,12 @@ def _body(file: File, encoding: str) -> tuple[bytes | mmap.mmap, list[str], int]
         raise TidemineError(f"{file.name} is empty.")
     comments = list(itertools.takewhile(_COMMENT.match, stream_lines(data)))
     if comments:
-        data = data[:].removeprefix(codecs.BOM_UTF8)[len("".join(comments).encode()) :]
+        data = _below(data, comments)
     return data, head_lines(data) if comments else head, len(comments)
+
+
+def _below(data: bytes | mmap.mmap, lines: Sequence[str]) -> bytes:
+    return data[bom_length(data) + len("".join(lines).encode()) :]
 
 
 def without_blanks(offsets: Int64s, items: Coded) -> tuple[Int64s, Coded]:
@@ -79,10 +106,14 @@ def _most_hold(rows: Sequence[Sequence[str]], mark: str) -> bool:
 
 
 def _lines(data: bytes | mmap.mmap) -> pa.Array:
-    text = as_cell(memoryview(data)[3 if data[:3] == codecs.BOM_UTF8 else 0 :])
+    text = as_cell(memoryview(data)[bom_length(data) :])
     lines = pc.split_pattern(text, "\n").values
     if data.find(b"\r") >= 0:
         lines = pc.split_pattern(pc.ascii_rtrim(lines, "\r"), "\r").values
+    if len(data) > MAX_LINE and pc.max(pc.binary_length(lines)).as_py() > MAX_LINE:
+        lengths = filled(pc.utf8_length(lines), 0, np.int64)
+        if lengths.max() > MAX_LINE:
+            raise line_too_long(lines[int(lengths.argmax())].as_py())
     return pc.ascii_trim_whitespace(lines)
 
 

@@ -54,7 +54,9 @@ def open_table(
         table = SpreadsheetTable(data, needs, reading)
     elif isinstance(data, File) and data.suffix in _ARROW:
         with data.reading("an Arrow file"), pa.OSFile(str(data.path)) as stream:
-            table = FrameTable(pa.ipc.open_file(stream).read_all(), needs, reading)
+            stored = pa.ipc.open_file(stream).read_all()
+            stored.validate(full=True)
+            table = FrameTable(stored, needs, reading)
         table.path = data.path
     elif isinstance(data, File):
         from tidemine.data.readers.parquet import ParquetTable

@@ -18,7 +18,10 @@ class ParquetTable(Table):
             self.metadata = reader.metadata
             """The file's footer, which describes its row groups."""
             schema = reader.schema_arrow
-        super().__init__(unique_names([name.strip() for name in schema.names], needs), reading)
+            names = [name.strip() for name in schema.names]
+            sizes = [self.metadata.row_group(at).num_rows for at in range(reader.num_row_groups)]
+            _require(min(sizes, default=0) >= 0 and sum(sizes) == self.metadata.num_rows)
+        super().__init__(unique_names(names, needs), reading)
         self._file, self.path = file, file.path
         self._fields = dict(zip(self.columns, schema, strict=True))
         index = (schema.pandas_metadata or {}).get("index_columns", ())
@@ -37,7 +40,9 @@ class ParquetTable(Table):
     def _read(self, names: Sequence[str]) -> list[Column]:
         stored = [self._fields[name].name for name in names]
         with self._file.reading("Parquet"), self._open() as reader:
-            return _columns(reader.read(stored), stored)
+            rows = reader.read(stored)
+            _require(len(rows) == len(self))
+            return _columns(rows, stored)
 
     def slices(self, names: Sequence[str], size: int) -> Iterator[list[Column]]:
         """These columns, up to `size` rows at a time, without holding the rest."""
@@ -61,7 +66,9 @@ class ParquetTable(Table):
         field = self._fields[name]
         coded = [field.name] if is_text(field.type) else None
         with self._file.reading("Parquet"), self._open(coded) as reader:
-            return joined(reader.read_row_groups(groups, [field.name], use_threads=False).column(0))
+            rows = reader.read_row_groups(groups, [field.name], use_threads=False)
+            _require(len(rows) == sum(self.metadata.row_group(at).num_rows for at in groups))
+            return joined(_columns(rows, [field.name])[0])
 
     def _open(self, coded: list[str] | None = None) -> pq.ParquetFile:
         return pq.ParquetFile(
@@ -69,6 +76,12 @@ class ParquetTable(Table):
         )
 
 
+def _require(agree: bool) -> None:
+    if not agree:
+        raise pa.ArrowInvalid("it is damaged, as its counts of rows disagree.")
+
+
 def _columns(rows: pa.Table | pa.RecordBatch, stored: Sequence[str]) -> list[Column]:
     """The first column of each name, since a file may repeat one."""
+    rows.validate(full=True)
     return [rows.column(rows.schema.get_all_field_indices(name)[0]) for name in stored]

@@ -38,12 +38,22 @@ def require(fits: Mask) -> None:
 _GAPS = " '\u00a0\u2009\u202f\u2019"
 _CURRENCY = "[$€£¥₹]"
 
+NO_VALUE = r"n/?a|n\.a\.|-?nan|nat|null|<na>|\\n|\?|#(n/a|div/0!|value!|num!|ref!|null!|name\?)"
+"""What programs and spreadsheets write where a value is missing."""
+DASH = "[-.\u2013\u2014]|--+"
+"""What people write there. In a column of amounts, it may mean zero."""
+
 
 def _number_pattern(point: str, comma: str) -> str:
     grouped = (
         rf"[1-9]\d{{0,2}}(?:[{comma}{_GAPS}]\d{{3}})+|[1-9]\d?(?:[{comma}]\d\d)+[{comma}]\d{{3}}"
     )
-    return rf"[-+]?(?:(?:\d+|{grouped})(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?"
+    digits = rf"(?:(?:\d+|{grouped})(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?"
+    return rf"[-+]?(?:{digits}|inf(?:inity)?)"
+
+
+ANY_NUMBER = f"{_number_pattern('.', ',')}|{_number_pattern(',', '.')}"
+"""A number with either decimal mark."""
 
 
 def parse_numbers(text: pa.Array, decimal: str | None, commas_separate: bool) -> pa.Array:

@@ -83,7 +83,7 @@ class SpreadsheetTable(Table):
         self._body = [
             (number, row)
             for number, row in enumerate(rows[at + 1 :], at + 2)
-            if row != rows[at] and any(str(cell).strip() for cell in row)
+            if row.count("") < len(row) and row != rows[at] and any(str(c).strip() for c in row)
         ]
         header = heads[name][at]
         used = [

@@ -8,10 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tidemine.data import coding
 from tidemine.data.columns import pick
 from tidemine.data.labels import as_text, match, text_array
+from tidemine.data.readers.cells import whole_again
 from tidemine.data.readers.opening import read_table
-from tidemine.data.readers.table import MemoryTable, fold
+from tidemine.data.readers.table import MemoryTable, Table, fold
 from tidemine.data.sets import Sets
 from tidemine.data.source import Source
 from tidemine.patterns.extending import Extension, from_pairs
@@ -67,6 +69,8 @@ class Taxonomy:
             )
         table = read_table(data, products + links, encoding=encoding, sheet=sheet)
         table.load([table.resolve(each) for each in products + links])
+        if table.is_text:
+            table = _with_whole_ids(table, products + links, links or products[:1])
         if item is None:
             self.hierarchy = hierarchy.from_edges(table, links[0], links[1], ignore_case)
         else:
@@ -93,6 +97,14 @@ class Taxonomy:
         own = np.isin(tree.lower, match(text_array(names_of([item])), tree.ids))
         upper = tree.upper[own]
         return pick(tree.labels, upper[np.lexsort((upper, tree.link_levels[own]))]).to_pylist()
+
+
+def _with_whole_ids(table: Table, names: list[str], ids: list[str]) -> MemoryTable:
+    """The named columns, with ids such as 7.0 read as those of the baskets are."""
+    columns = {table.resolve(name): table.raw(name) for name in names}
+    for name in map(table.resolve, ids):
+        columns[name] = whole_again(coding.code(columns[name], name)).decode()
+    return MemoryTable(columns, len(table), table.path)
 
 
 def _links_of(parents: Mapping[Any, Items]) -> MemoryTable:
