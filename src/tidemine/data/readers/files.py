@@ -75,12 +75,11 @@ class File:
                 return self._kept
             data = self._bytes()
         try:
-            if codecs.lookup(encoding).name == "utf-8":
-                as_cell(data).validate(full=True)  # which copies nothing
-            else:
+            if codecs.lookup(encoding).name != "utf-8" or not _is_utf8(data):  # or it needs no copy
                 data = str(data, encoding).encode()
-        except (UnicodeError, pa.ArrowInvalid):
-            raise self._not_text(1, encoding) from None
+        except UnicodeError as error:
+            line = data[: getattr(error, "start", 0)].count(b"\n") + 1
+            raise self._not_text(line, encoding) from None
         if b"\0" in data[:2] or data[:4096].count(b"\0") > 8:  # UTF-16 passes for UTF-8
             raise self._not_text(1, encoding)
         if self._is_pipe:
@@ -107,11 +106,9 @@ class File:
         return text.getvalue()
 
     def _not_text(self, line: int, encoding: str) -> TidemineError:
-        """`line` is the first of those that were decoded together."""
-        part = f"{self.name}, from line {line:,} on," if line > 1 else self.name
         return TidemineError(
-            f"{part} is not {encoding.upper()} text. Set `encoding` to the one that it was saved "
-            'in: on Windows often `encoding="cp1252"` or `encoding="utf-16"`.'
+            f"Line {line:,} of {self.name} is not {encoding.upper()} text. Set `encoding` to the "
+            'one it was saved in: on Windows often `encoding="cp1252"` or `encoding="utf-16"`.'
         )
 
 
@@ -120,6 +117,14 @@ def as_cell(data: bytes | mmap.mmap | memoryview) -> pa.Array:
     bounds = b"".join(end.to_bytes(8, "little") for end in (0, len(data)))
     buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), 1, buffers)
+
+
+def _is_utf8(data: bytes | mmap.mmap) -> bool:
+    try:
+        as_cell(data).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def bom_length(data: bytes | mmap.mmap) -> int:
