@@ -1,5 +1,6 @@
 """Files to mine, and one small cluster. Everything listens on 127.0.0.1 only."""
 
+import contextlib
 import random
 
 import pyarrow as pa
@@ -49,9 +50,9 @@ def in_memory(sales):
     return tm.transactions(sales, basket="basket", item="item")
 
 
-@pytest.fixture(scope="package")
-def workers():
-    """``workers(n)`` is a client of so many workers, which are threads of this process."""
+@contextlib.contextmanager
+def cluster_of_threads(count):
+    """A cluster whose workers are threads of this process, and its client."""
     dask = pytest.importorskip("dask")
     distributed = pytest.importorskip("distributed")
     from tidemine.distributed.cluster import local_cluster
@@ -63,9 +64,16 @@ def workers():
     }
     with (
         dask.config.set(settings),
-        local_cluster(1, processes=False, memory_limit=0) as cluster,
+        local_cluster(count, processes=False, memory_limit=0) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
+        yield cluster, client
+
+
+@pytest.fixture(scope="package")
+def workers():
+    """``workers(n)`` is a client of so many workers."""
+    with cluster_of_threads(1) as (cluster, client):
 
         def resized(count):
             cluster.scale(count)

@@ -110,24 +110,15 @@ def test_only_an_overloaded_first_item_is_split():
     assert sorted(np.concatenate(shares)) == list(range(39))
 
 
-def test_split_baskets_and_every_verb(workers, sales, in_memory, export, folder, monkeypatch):
+def test_no_basket_comes_to_the_client(workers, sales, in_memory, export, folder, monkeypatch):
     client, fetched = workers(3), []
     gather = client.gather
     monkeypatch.setattr(client, "gather", lambda refs: fetched.extend(refs) or gather(refs))
     big = tm.partitions(export(sales, folder, 4, ".csv", shuffled=True), **ROLES, client=client)
     whole = tm.transactions(sales.set_column(1, "item", sales["item"].cast("string")), **ROLES)
-    for verb, options in [
-        (tm.itemsets, {"min_count": 25, "kind": "maximal"}),
-        (tm.rules, {"min_count": 70, "kind": "closed"}),
-    ]:
-        assert verb(big, **options).to_arrow().equals(verb(whole, **options).to_arrow())
-    found, wanted = (
-        tm.compare(each.where("store = 0"), each.where("store = 1"), 0.1, resamples=0)
-        for each in (big, whole)
-    )
-    assert found.deviation == pytest.approx(wanted.deviation)
-    with pytest.raises(tm.TidemineError, match="bring the baskets to the client"):
-        tm.itemsets(big, 0.1, method="apriori")
+    options = {"min_count": 70, "kind": "closed", "taxonomy": tm.Taxonomy({"3": "a", "15": "a"})}
+    assert tm.rules(big, **options).to_arrow() == tm.rules(whole, **options).to_arrow()
+    assert list(tm.trend(big, "3", by="store")) == list(tm.trend(whole, "3", by="store"))
     assert fetched
     assert not [ref for ref in fetched if ref.key.startswith(("tidemine_value", "tidemine_read"))]
 

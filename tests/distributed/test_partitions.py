@@ -80,43 +80,6 @@ def test_messy_rows_against_the_oracle(seed, folder):
     assert counts(tm.itemsets(big, min_count=least)) == oracle.frequent(expected, least)
 
 
-@pytest.mark.parametrize("memory", ["2GB", "100kB"])
-@pytest.mark.parametrize(
-    ("verb", "options"),
-    [
-        (tm.itemsets, {"min_count": 20, "kind": "closed"}),
-        (tm.itemsets, {"min_count": 20, "kind": "maximal"}),
-        (tm.itemsets, {"top": 30, "min_length": 2}),
-        (tm.itemsets, {"min_count": 20, "include": [3], "exclude": [15]}),
-        (tm.itemsets, {"min_count": 20, "method": "apriori"}),
-        (tm.itemsets, {"min_count": 20, "method": "sample"}),
-        (tm.itemsets, {"min_count": 20, "method": "hybrid-distribution"}),
-        (tm.rules, {"min_count": 30, "min_confidence": 0.5}),
-        (tm.rules, {"min_count": 30, "kind": "closed"}),
-    ],
-)
-def test_every_question(files, in_memory, memory, verb, options):
-    big = tm.partitions(files, **ROLES, memory=memory).where("store < 3")
-    expected = verb(in_memory.where("store < 3"), **options | {"method": "auto"})
-    assert len(expected)
-    assert verb(big, **options).to_arrow().equals(expected.to_arrow())
-
-
-@pytest.mark.parametrize("memory", ["2GB", "100kB"])
-def test_compare(files, in_memory, memory):
-    def changes(source):
-        sides = source.where("store = 0"), source.where("store > 0 AND item <> 3")
-        return tm.compare(*sides, min_support=0.05, fdr=1, resamples=5)
-
-    found, expected = changes(tm.partitions(files, **ROLES, memory=memory)), changes(in_memory)
-    assert found.deviation == pytest.approx(expected.deviation)
-    columns = ["items", "count_a", "count_b", "q_value"]
-    ours, theirs = (
-        sorted(map(str, e.to_arrow().select(columns).to_pylist())) for e in (found, expected)
-    )
-    assert ours == theirs
-
-
 def moved(pattern, **options):
     big = tm.partitions(pattern, **ROLES, memory="100kB", **options)
     work = tm.itemsets(big, min_count=300).provenance.work

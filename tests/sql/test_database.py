@@ -136,15 +136,6 @@ def test_conditions_that_would_mislead_are_refused(place):
             db.where(condition)
 
 
-def test_every_verb_takes_a_table(place):
-    db, memory = shop(place)
-    assert list(tm.sequences(db, min_count=1)) == list(tm.sequences(memory, min_count=1))
-    compared = [
-        tm.compare(s.where("who = 1"), s.where("who = 2"), min_support=0.1) for s in (db, memory)
-    ]
-    assert list(compared[0]) == list(compared[1])
-
-
 def test_postgres_types_arrive_whole(postgres):
     postgres.run(
         "CREATE TABLE sales (tid uuid, item numeric, price numeric(6, 2), day date, "

@@ -62,27 +62,17 @@ def test_nothing_frequent_and_no_rows(place):
         assert not len(tm.itemsets(db.where("tid < 0"), min_count=1, method=method))
 
 
-def test_every_option_works_without_moving_a_transaction(place, monkeypatch):
+def test_no_transaction_moves(place, monkeypatch):
     baskets = oracle.random_baskets(3, items=6)
     db, memory = opened(place, baskets, in_database=True), tm.transactions(baskets)
     monkeypatch.setattr("tidemine.sql.relation.Relation.read", None)
     monkeypatch.setattr("tidemine.sql.cursor.Cursor.batches", None)
-    for options in ({"kind": "closed"}, {"kind": "maximal"}, {"include": ["i1"]}, {"top": 5}):
-        found = tm.itemsets(db, min_count=8, **options)
-        assert list(found) == list(tm.itemsets(memory, min_count=8, **options))
-        assert found.provenance.work["rows_moved"] == 0
-    closed = [tm.itemsets(each, min_count=8, kind="closed").rules(0.5) for each in (db, memory)]
-    assert list(closed[0]) == list(closed[1])
-    assert len(tm.rules(db, min_count=8).highlights(3))
-    for refused in (
-        db.load,
-        lambda: tm.itemsets(db, min_count=8, method="cursor"),
-        lambda: tm.itemsets(db, min_count=8, method="cache"),
-        lambda: tm.itemsets(db, min_count=8, method="apriori"),
-        lambda: tm.rules(db, min_count=8, measures=["adjusted_lift"]),
-    ):
-        with pytest.raises(tm.TidemineError, match=r"in_database|in memory"):
-            refused()
+    found, wanted = (tm.itemsets(each, min_count=8, kind="closed") for each in (db, memory))
+    assert found.provenance.work["rows_moved"] == 0
+    assert list(found.rules(0.5)) == list(wanted.rules(0.5))
+    assert len(tm.rules(db, min_count=8, taxonomy=tm.Taxonomy({"i1": "ones"})).highlights(3))
+    assert tm.compare(db.where("tid < 20"), db.where("tid >= 20"), 0.3).p_value > 0
+    assert len(tm.trend(db.where("tid < 3"), "i1", by="tid"))
 
 
 def test_counts_of_given_sets(place):

@@ -4,10 +4,6 @@ import pyarrow as pa
 import pytest
 
 import tidemine as tm
-from tests.oracle import itemsets as oracle
-from tidemine.data.source import MiningSource
-from tidemine.patterns import engine
-from tidemine.patterns.counting import count_sets
 
 VERBS = {
     "itemsets": lambda source: tm.itemsets(source, min_count=1),
@@ -37,59 +33,12 @@ def test_a_result_is_never_written_over_its_taxonomy(tmp_path):
         tm.itemsets([["tea"]], min_count=1, taxonomy=taxonomy).write(path)
 
 
-class Sealed(MiningSource):
-    """Baskets that can be counted and never read."""
-
-    loadable = has_customers = False
-
-    def __init__(self, baskets):
-        self.baskets, self.releases = tm.transactions(baskets).baskets, 0
-
-    def __len__(self):
-        return len(self.baskets)
-
-    def load(self):
-        raise tm.TidemineError("sealed")
-
-    where = load
-
-    def catalogue(self):
-        return self.baskets.labels
-
-    def release(self):
-        self.releases += 1
-
-    def frequent(self, min_count, *, max_length, method, max_results):
-        return engine.mine(self.baskets, min_count, max_length=max_length, max_results=max_results)
-
-    def count(self, sets):
-        return count_sets(self.baskets, sets)
-
-
-@pytest.mark.parametrize("options", [{}, {"kind": "closed"}, {"consequent": "i1", "exclude": "i2"}])
-def test_a_source_that_keeps_its_baskets_gives_the_same_rules(options):
-    baskets = oracle.random_baskets(3, density=0.6)
-    found = tm.rules(source := Sealed(baskets), min_count=9, **options)
-    assert list(found) == list(tm.rules(baskets, min_count=9, **options)) != []
-    assert "lower bound on lift" in found.highlights().provenance.notes[-1]
-    assert source.releases == 1
-
-
-def test_a_source_is_released_after_a_refusal():
-    source = Sealed([["tea", "jam"]])
-    with pytest.raises(tm.TidemineError, match="in memory"):
-        tm.rules(source, min_count=1, measures=["adjusted_lift"])
-    assert source.releases == 1
-
-
-def test_sources_that_keep_their_baskets_are_compared_without_resampling():
-    a, b = (oracle.random_baskets(seed, 300, 5) for seed in (1, 2))
-    found, loaded = tm.compare(Sealed(a), Sealed(b), 0.1), tm.compare(a, b, 0.1, resamples=0)
-    assert (found.deviation, found.p_value) == (loaded.deviation, None)
-    columns = ["items", "count_a", "count_b", "q_value"]
-    assert found.sort("items").to_arrow().select(columns) == loaded.sort("items").to_arrow().select(
-        columns
-    )
+def test_a_source_is_released_after_a_refusal(monkeypatch):
+    source, releases = tm.transactions([["tea", "jam"]]), []
+    monkeypatch.setattr(source, "release", lambda: releases.append(source))
+    with pytest.raises(tm.TidemineError, match="needs customers"):
+        tm.rules(source, min_count=1, min_customers=1)
+    assert len(releases) == 1
 
 
 def test_a_measure_that_is_nan_passes_no_comparison():

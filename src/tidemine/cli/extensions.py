@@ -42,6 +42,14 @@ class TaxonomyOptions(Options):
             raise TidemineError("Name the taxonomy's column of items with `taxonomy_item`.")
         return {"taxonomy": Taxonomy(path, **options), "level": level}
 
+    def clause(self) -> str:
+        """The same taxonomy, as it follows TAXONOMY in a statement."""
+        from tidemine.language import spelling
+
+        given = {name.removeprefix("taxonomy_"): value for name, value in self.given().items()}
+        named = f" NAMED {spelling.name(self.name)}" if self.name else ""
+        return f"{spelling.text(given.pop('taxonomy'))} {spelling.reading(given)}{named}"
+
 
 class RangeOptions(Options):
     title = "Ranges (with --layout records)"

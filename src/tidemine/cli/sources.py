@@ -1,6 +1,6 @@
 """The SOURCE argument, the options that say how to read it, and the one place that opens it."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from tidemine.cli.command import Argument, Option, Options
 from tidemine.cli.databases import TableOptions, names_database, open_table
@@ -87,6 +87,17 @@ class ReadingOptions(Options):
             self.database.refuse()
             opened = transactions(source, **self.given())
         return opened if where is None else opened.where(where)
+
+    def open_rows(self, source: str, where: str | None = None) -> Any:
+        """The same as a plain table, which needs no `basket` or `item`."""
+        from tidemine.data.records import records
+
+        if self.partitioned.applies_to(source) or names_database(source) or is_warehouse(source):
+            return self.open(source, where)
+        if self.given().keys() - {"customer", *self.file.given()}:
+            return self.open(source, where)
+        rows = records(source, **self.file.given())
+        return rows if where is None else rows.where(where)
 
     def _warehouse(self, folder: str) -> "Source":
         """Options that repeat what it was created with are allowed, and no others."""

@@ -50,6 +50,7 @@ class _Goal:
     min_count: int
     max_length: int | None
     max_results: int
+    apart: Sets | None
 
     def mine(self, baskets: Sets, first: int = 0) -> Counted:
         """The sets whose highest code is at least `first`, under the baskets' labels."""
@@ -59,6 +60,7 @@ class _Goal:
             max_length=self.max_length,
             max_results=self.max_results,
             roots=np.arange(len(baskets.labels)) >= first,
+            apart=self.apart,
         )
         return replace(found, sets=found.sets.coded_as(baskets.labels))
 
@@ -76,7 +78,12 @@ class _Found:
 
 
 def auto(
-    runner: Runner, staged: Staged, min_count: int, max_length: int | None, max_results: int
+    runner: Runner,
+    staged: Staged,
+    min_count: int,
+    max_length: int | None,
+    max_results: int,
+    apart: Sets | None = None,
 ) -> Counted:
     items, total = staged.items.ranked(min_count), staged.report.baskets
     if len(items.labels) > max_results:
@@ -85,7 +92,10 @@ def auto(
         work = {"scans": 0, "candidates": len(staged.items.labels), "rows_moved": 0}
         return Counted(singles(items.labels), items.counts, work=work, plan="counted the items")
 
-    goal, most = _Goal(min_count, max_length, max_results), runner.budget.page_items
+    if apart is not None:  # every task is sent it
+        apart = apart.coded_as(items.labels)
+        apart = apart.take(apart.lengths > 1)
+    goal, most = _Goal(min_count, max_length, max_results, apart), runner.budget.page_items
     entries = sum(part.entries for part in staged.parts)
     ample = max(runner.budget.part_rows, entries * _AMPLE_THRESHOLD // min_count)
     pages = pages_of(runner, staged.parts, min(most, ample))
@@ -107,7 +117,7 @@ def _by_pages(
     labels, is_whole = runner.share(items.labels), len(pages) == 1
     limit = goal.max_results if is_whole else runner.budget.candidates
     goals = [
-        _Goal(_threshold(goal.min_count, page.baskets, total), goal.max_length, limit)
+        replace(goal, min_count=_threshold(goal.min_count, page.baskets, total), max_results=limit)
         for page in pages
     ]
     # The floor for small pages must not add up to a set's hiding place.

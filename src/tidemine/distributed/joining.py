@@ -163,7 +163,7 @@ def _split_share(outlines: Sequence[Outline]) -> float:
     return 1 - np.count_nonzero(np.unique(hashes, return_counts=True)[1] == 1) / len(hashes)
 
 
-def _by_bucket(prints: Int64s, buckets: int) -> dict[int, Int64s]:
+def by_bucket(prints: Int64s, buckets: int) -> dict[int, Int64s]:
     """The positions of the fingerprints that fall in each bucket."""
     owners = keying.bucket_of(prints, buckets)
     order = np.argsort(owners.astype(np.min_scalar_type(buckets)), kind="stable")
@@ -178,7 +178,7 @@ def _post(
     prints = fragments.fingerprints()
     stretch = np.searchsorted(lows, prints, "right") - 1
     prints = prints[(stretch >= 0) & (prints <= highs[stretch])]
-    for bucket, positions in _by_bucket(prints, buckets).items():
+    for bucket, positions in by_bucket(prints, buckets).items():
         yield (bucket, len(positions)), prints[positions]
 
 
@@ -209,7 +209,7 @@ def _sort_out(
         if leaving is not None:
             moves = _among(prints, np.sort(np.concatenate(leaving)))
         movers = np.flatnonzero(moves)
-        boxes = _by_bucket(prints[movers], buckets)
+        boxes = by_bucket(prints[movers], buckets)
         fragments, *mail = fragments.split(
             [np.flatnonzero(~moves), *(movers[box] for box in boxes.values())]
         )

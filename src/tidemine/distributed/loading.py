@@ -1,16 +1,15 @@
 """A slice that fits in memory as ``Transactions``, whose other columns are read when asked for."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pyarrow as pa
-
 from tidemine.data import loading
-from tidemine.data.columns import Column, is_text, joined, plain
+from tidemine.data.columns import Column, joined, plain
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.table import MemoryTable, find_column
+from tidemine.data.stacking import stacked
 from tidemine.data.transactions import Transactions
 from tidemine.distributed.datasets import Dataset
 from tidemine.distributed.listing import FILENAME
@@ -32,20 +31,32 @@ def load(runner: Runner, dataset: Dataset, recipe: Recipe) -> Transactions:
         tasks = dataset.tasks(runner, wider)[0]
         refs = [runner.submit(_columns, task, recipe, wider, names) for task in tasks]
         pieces = [piece for each in runner.gather(refs, "Loading") for piece in each]
-        columns = [_stacked([own[at] for own, _ in pieces]) for at in range(len(names))]
+        columns = [stacked([own[at] for own, _ in pieces]) for at in range(len(names))]
         return columns, any(was_text for _, was_text in pieces)
 
     def later(name: str) -> Column:
         return read([name])[0][0]
 
-    roles = [find_column(name, dataset.columns) or name for name in recipe.needs]
+    roles = role_columns(dataset, recipe)
     names = [name for name in dataset.columns if name != FILENAME or name in roles]
+    names = [name for name in names if name not in recipe.joined]
     first = roles if recipe.named.item else names
     columns, was_text = read(first)
     stored: dict[str, Any] = {name: functools.partial(later, name) for name in names}
-    table = _Stacked(stored | dict(zip(first, columns, strict=True)), len(columns[0]))
-    table.reading, table.is_text = recipe.reading, was_text
-    table.index = dataset.given
+    stored |= dict(zip(first, columns, strict=True))
+    return as_transactions(stored, len(columns[0]), was_text, recipe, dataset.given)
+
+
+def role_columns(dataset: Dataset, recipe: Recipe) -> list[str]:
+    return list(dict.fromkeys(find_column(name, dataset.columns) or name for name in recipe.needs))
+
+
+def as_transactions(
+    columns: Mapping[str, Any], size: int, was_text: bool, recipe: Recipe, index: tuple[str, ...]
+) -> Transactions:
+    """Columns as the files have them, read as one table would be."""
+    table = _Stacked(columns, size)
+    table.reading, table.is_text, table.index = recipe.reading, was_text, index
     options = recipe.layout, recipe.separator, recipe.reading, recipe.ignore_case
     return Transactions(*loading.Request(recipe.named, *options).read(table))
 
@@ -62,13 +73,3 @@ def _columns(
                 columns = [joined(batch.stored(name)) for name in names]
             pieces.append((columns, batch.rows.table.is_text))
     return pieces
-
-
-def _stacked(parts: list[pa.Array]) -> Column:
-    """One column under the type that all its parts fit, or else as text."""
-    parts = [part.cast(pa.string()) if is_text(part.type) else part for part in parts]
-    tables = [pa.Table.from_arrays([part], ["c"]) for part in parts or [pa.nulls(0, pa.string())]]
-    try:
-        return pa.concat_tables(tables, promote_options="permissive").column(0)
-    except pa.ArrowException:
-        return pa.chunked_array([part.cast(pa.string()) for part in parts])

@@ -3,7 +3,7 @@
 import codecs
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tidemine.data import conditions, loading
+from tidemine.data.coding import Coded
 from tidemine.data.columns import Column, is_text
+from tidemine.data.grouping import Groups
+from tidemine.data.labels import text_array
 from tidemine.data.readers import opening
 from tidemine.data.readers.delimited import DelimitedTable
 from tidemine.data.readers.files import File
@@ -54,6 +57,8 @@ class Recipe:
     """The columns to read besides those with a role."""
     types: Mapping[str, pa.DataType] = field(default_factory=dict)
     """The type that all files must give a column of the condition, where they would differ."""
+    is_plain: bool = False
+    """Whether the rows are read as records, with no baskets in them."""
 
     @property
     def needs(self) -> list[str]:
@@ -61,6 +66,11 @@ class Recipe:
         time = self.named.time or ""
         both = time.split("+") if time.count("+") == 1 else [time]
         return [each for name in self.named.columns for each in (both if name == time else [name])]
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether nothing says how the rows hold baskets."""
+        return not (self.needs or self.layout or self.separator)
 
     @property
     def joined(self) -> tuple[str, ...]:
@@ -174,6 +184,8 @@ def survey(entries: Sequence[Entry], recipe: Recipe) -> list[Survey]:
 def _survey(entry: Entry, recipe: Recipe) -> Survey:
     file = _open(entry)
     if not _is_parquet(file):
+        if recipe.is_silent and file.suffix in (".csv", ".tsv"):
+            recipe = replace(recipe, is_plain=True)
         first = next(_text_tables(file, entry, recipe, _HEAD_BYTES), None)
         if first is None:
             return Survey(None, ())
@@ -210,8 +222,14 @@ def batches(portion: Portion | tuple[str, Any], recipe: Recipe) -> Iterator[Batc
             request = loading.Request(recipe.named, *options)
             if isinstance(table, Table):
                 table = _WithContext.of(table, recipe.needs, context)
-            rows, roles = request.read(table)
+            rows, roles = _plain(table) if recipe.is_plain else request.read(table)
             yield Batch(name, rows, roles, request.notes, context)
+
+
+def _plain(data: Any) -> tuple[Rows, Roles]:
+    table = opening.read_table(data)
+    nothing = Coded(np.full(len(table), -1, np.int32), text_array([]))
+    return Rows(table, Groups.singles(len(table)), nothing), Roles()
 
 
 def has_keys(roles: Roles) -> bool:
@@ -254,7 +272,8 @@ def _own(names: Sequence[str], entry: Entry, columns: Sequence[str] = ()) -> lis
 def _parquet_tables(file: File, portion: Portion, recipe: Recipe) -> Iterator[Table]:
     whole = ParquetTable(file, recipe.needs, recipe.reading)
     needs = _own([*recipe.needs, *recipe.others], portion.entry, whole.columns)
-    names = list(dict.fromkeys(map(whole.resolve, needs))) if recipe.named.item else whole.columns
+    some = recipe.named.item or (recipe.is_plain and needs)
+    names = list(dict.fromkeys(map(whole.resolve, needs))) if some else whole.columns
     fields = [whole.field(name) for name in names]
     options = {
         "read_dictionary": [each.name for each in fields if is_text(each.type)],
@@ -274,6 +293,7 @@ def _parquet_tables(file: File, portion: Portion, recipe: Recipe) -> Iterator[Ta
 def _text_tables(file: File, entry: Entry, recipe: Recipe, size: int) -> Iterator[Table | File]:
     """Each block goes to the reader under the lines that the file starts with."""
     has_header = bool(recipe.needs) or recipe.layout not in (None, "lines")
+    has_header |= recipe.is_plain
     needs = _own(recipe.needs, entry)
     every_column = recipe.named.item is None
     head, skipped = b"", 0

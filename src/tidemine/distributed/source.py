@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,21 +12,27 @@ import pyarrow as pa
 from tidemine.data import conditions
 from tidemine.data.loading import LAYOUTS, column_names
 from tidemine.data.readers.options import Reading
+from tidemine.data.readers.table import find_column, no_such_column
+from tidemine.data.records import BATCH_ROWS, Columns
 from tidemine.data.report import Report
 from tidemine.data.rows import Roles
 from tidemine.data.sets import Sets
-from tidemine.data.source import Counted, MiningSource
+from tidemine.data.source import Counted
 from tidemine.data.thresholds import whole
 from tidemine.data.transactions import Transactions
-from tidemine.distributed import auto, grid, loading
-from tidemine.distributed.budget import DEFAULT_MEMORY, parse_memory, spelt
+from tidemine.distributed import auto, grid, loading, shards, staging
+from tidemine.distributed.budget import DEFAULT_MEMORY, Budget, parse_memory, spelt
 from tidemine.distributed.datasets import Dataset, Files, Frame
-from tidemine.distributed.listing import patterns_of
+from tidemine.distributed.listing import FILENAME, patterns_of
 from tidemine.distributed.packing import page_of
 from tidemine.distributed.pages import basket_sizes, count_everywhere, pages_of
 from tidemine.distributed.reading import Recipe
-from tidemine.distributed.runner import Local, Runner
+from tidemine.distributed.runner import Local, Ref, Runner
 from tidemine.distributed.staging import Staged, stage
+from tidemine.distributed.streaming import Stream
+from tidemine.patterns import tallies
+from tidemine.patterns.extending import Extension
+from tidemine.patterns.remote import RemoteSource
 from tidemine.runtime.arrays import Int64s
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted, log, printable
@@ -93,7 +99,7 @@ def partitions(
     return Partitions(dataset, runner, recipe, capacity)
 
 
-class Partitions(MiningSource):
+class Partitions(RemoteSource):
     """Baskets in files or in a Dask DataFrame. Make them with ``tidemine.partitions``.
 
     Each question lists the files anew, reads them once, and lets go of them when it is answered.
@@ -110,6 +116,10 @@ class Partitions(MiningSource):
         self._latest: Partitions | None = None
         self._held: Staged | None = None
         self._summary: Staged | None = None
+        self._fetches = False
+        # What is made from the files for one question.
+        self._extended: tuple[Extension, Staged] | None = None
+        self._owned: Sequence[Ref] | None = None
 
     def __repr__(self) -> str:
         condition = f" where {self.condition}" if self.condition else ""
@@ -119,6 +129,19 @@ class Partitions(MiningSource):
     def columns(self) -> tuple[str, ...]:
         """Those of the files, then those of their folders, and ``filename``."""
         return self._dataset.columns
+
+    @property
+    def index(self) -> tuple[str, ...]:
+        """The columns that a learner uses only if they are named."""
+        return (*(name for name in self._dataset.given if name == FILENAME), *self._recipe.joined)
+
+    @property
+    def roles(self) -> Roles:
+        return self._recipe.named
+
+    @property
+    def layout(self) -> str | None:
+        return self._recipe.layout
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -173,12 +196,18 @@ class Partitions(MiningSource):
         """Drop the coded baskets, and with them any spill files."""
         if self._latest is not None:
             self._latest.release()
+        self._extended = self._owned = None
         if not self._is_persistent:
             self._held = None
 
-    def _staged(self) -> Staged:
+    def _staged(self, extension: Extension | None = None) -> Staged:
         if not self._is_pinned:
-            return self.pinned()._staged()
+            return self.pinned()._staged(extension)
+        if extension is not None:
+            if self._extended is None or self._extended[0] is not extension:
+                made = staging.extended(self._runner, self._staged(), extension)
+                self._extended = extension, made
+            return self._extended[1]
         if (staged := self._held) is None:
             self._dataset.check_unchanged()
             recipe = replace(self._recipe, budget=self._runner.reading_budget)
@@ -204,53 +233,113 @@ class Partitions(MiningSource):
 
     @property
     def loadable(self) -> bool:  # type: ignore[override]
-        """Baskets never pass through the client of a cluster unless `load` is called."""
-        return isinstance(self._runner, Local) and self._fits
+        """Baskets pass through the client of a cluster only if a question needs them there."""
+        budget = self._runner.budget
+        if isinstance(self._runner, Local):
+            return self.report.rows <= budget.loaded_rows
+        # The client may be a smaller machine than the workers.
+        most = Budget(min(budget.memory, DEFAULT_MEMORY)).loaded_rows
+        return self._fetches and self.report.rows <= most
 
-    @property
-    def _fits(self) -> bool:
-        return self.report.rows <= self._runner.budget.loaded_rows
+    def fetching(self) -> Self:
+        if isinstance(self._runner, Local):
+            return self
+        other = copy.copy(self)
+        other._fetches = True
+        return other
 
-    def _check_fits(self) -> None:
-        if not self._fits:
+    def _check_fits(self, rows: int) -> None:
+        if rows > self._runner.budget.loaded_rows:
             raise TidemineError(
-                f"This needs the baskets in memory, and {counted(self.report.rows, 'row')} do not "
-                f"fit in {spelt(self._runner.budget.memory)}. Narrow them with `where`, or raise "
-                f"`memory` to {spelt(65 * self.report.rows)}."
+                f"This needs the data in memory, and {counted(rows, 'row')} do not fit in "
+                f"{spelt(self._runner.budget.memory)}. Narrow them with `where`, or raise "
+                f"`memory` to {spelt(65 * rows)}."
             )
 
     def load(self) -> Transactions:
         """The slice in this process, if it fits the budget."""
         if not self._is_pinned:
             return self.pinned().load()
-        self._check_fits()
-        if not self._recipe.needs:
-            loaded = Transactions.from_baskets(self.coded())
+        self._check_fits(self.report.rows)
+        if self._recipe.needs or self.layout == "records":
+            loaded = loading.load(self._runner, self._dataset, self._typed_recipe)
         else:
-            recipe = replace(self._recipe, types=self._summarised().types)
-            loaded = loading.load(self._runner, self._dataset, recipe)
+            loaded = Transactions.from_baskets(self.coded())
         loaded.condition = self.condition
         return loaded
 
+    @property
+    def _typed_recipe(self) -> Recipe:
+        budget = self._runner.reading_budget
+        return replace(self._recipe, types=self._summarised().types, budget=budget)
+
+    @functools.cached_property
+    def _stream(self) -> Stream:
+        return Stream(self._dataset, self._recipe)
+
+    @property
+    def row_count(self) -> int:
+        return self.pinned()._stream.row_count
+
+    def rows(self, columns: Columns = None, size: int = BATCH_ROWS) -> pa.RecordBatchReader:
+        """Stream some columns, or all, through this process in batches of at most `size` rows."""
+        pinned = self.pinned()
+        names = [pinned._resolved(name) for name in column_names(columns)]
+        names = names or [name for name in pinned.columns if name not in pinned.index]
+        return pinned._stream.rows(names, whole("size", size))
+
+    def to_arrow(self, columns: Columns = None) -> pa.Table:
+        """Some columns in memory, whatever the budget; or all of them, if they fit it."""
+        pinned = self.pinned()
+        if columns is None and not self._recipe.is_silent:
+            return pinned.load().to_arrow()
+        if columns is None:
+            pinned.check_rows_fit()
+        return pinned.rows(columns).read_all()
+
+    def check_rows_fit(self) -> None:
+        self._check_fits(self.row_count)
+
+    def _resolved(self, name: str) -> str:
+        if (found := find_column(name, self.columns)) is None:
+            raise no_such_column(name, self.columns)
+        return found
+
     def coded(self) -> Sets:
-        self._check_fits()
+        self._check_fits(self.report.rows)
         staged = self._staged()
         labels = staged.items.ranked(1).labels
         parts = list(self._runner.gather([part.ref for part in staged.parts], "Loading"))
         return page_of(parts, labels) if parts else Sets.none(labels)
 
     def batches(self) -> Iterator[Sets]:
-        if not isinstance(self._runner, Local):
-            raise TidemineError(
-                f"On a cluster, `method` must be one of {', '.join(self.methods)}. The others, "
-                "and a `taxonomy`, would bring the baskets to the client."
-            )
-        parts = self._runner.gather([part.ref for part in self._staged().parts], "Scanning")
-        return (part.unpack() for part in parts)
+        refs, step = [part.ref for part in self._staged().parts], self._runner.seats
+        if isinstance(self._runner, Local):  # it fetches one at a time
+            step = max(1, len(refs))
+        for first in range(0, len(refs), step):
+            for part in self._runner.gather(refs[first : first + step], "Scanning"):
+                yield part.unpack()
 
     def basket_sizes(self) -> Int64s:
-        """The number of baskets of each size."""
         return basket_sizes(self._runner, self._staged().parts)
+
+    def by_column(
+        self, column: str | None, wanted: Sets, extension: Extension | None
+    ) -> Sequence[tallies.Tally]:
+        names = [] if column is None else [self._resolved(column)]
+        given = column, wanted, extension and self._runner.share(extension)
+        return list(self._runner.gather(self._each(names, tallies.by_column, *given), "Counting"))
+
+    def by_lot(self, wanted: Sets, share: float) -> Int64s:
+        if not self.has_customers:
+            parts = [part.ref for part in self._staged().parts]
+        else:
+            parts = self._owned = list(self._owned or self._each([], shards.with_lots))
+        return shards.by_lot(self._runner, parts, wanted, share)
+
+    def _each(self, columns: Sequence[str], function: Callable[..., Any], *args: Any) -> list[Ref]:
+        recipe, size = self._typed_recipe, self.report.rows
+        return shards.each(self._runner, self._dataset, recipe, size, columns, function, *args)
 
     def catalogue(self) -> pa.Array:
         summary = self._summarised()
@@ -263,11 +352,18 @@ class Partitions(MiningSource):
         return self._with(replace(self._recipe, condition=None, wanted=())).catalogue()
 
     def frequent(
-        self, min_count: int, *, max_length: int | None, method: str, max_results: int
+        self,
+        min_count: int,
+        *,
+        max_length: int | None,
+        method: str,
+        max_results: int,
+        extension: Extension | None = None,
     ) -> Counted:
-        runner, staged = self._runner, self._staged()
+        runner, staged = self._runner, self._staged(extension)
         if method == "auto":
-            found = auto.auto(runner, staged, min_count, max_length, max_results)
+            apart = extension.apart if extension else None
+            found = auto.auto(runner, staged, min_count, max_length, max_results, apart)
         else:
             limits = max_length, max_results, self._capacity
             found = grid.mine(
@@ -276,6 +372,7 @@ class Partitions(MiningSource):
         work = {**found.work, **staged.work, "workers": runner.seats}
         return replace(found, work=work | {"scans": 1 + found.work["scans"]})
 
-    def count(self, sets: Sets) -> Int64s:
-        pages = pages_of(self._runner, self._staged().parts, self._runner.budget.page_items)
+    def count(self, sets: Sets, extension: Extension | None = None) -> Int64s:
+        parts = self._staged(extension).parts
+        pages = pages_of(self._runner, parts, self._runner.budget.page_items)
         return count_everywhere(self._runner, pages, sets)

@@ -14,9 +14,10 @@ from tidemine.data.report import Report
 from tidemine.distributed import joining
 from tidemine.distributed.fragments import Fragments
 from tidemine.distributed.joining import Outline, Part
-from tidemine.distributed.packing import ItemCounts
+from tidemine.distributed.packing import ItemCounts, Packed
 from tidemine.distributed.reading import Recipe, batches
 from tidemine.distributed.runner import Runner
+from tidemine.patterns.extending import Extension
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted
 
@@ -79,6 +80,25 @@ def stage(runner: Runner, tasks: Sequence[list[Any]], recipe: Recipe) -> Staged:
     return Staged([part for part in parts if part.baskets], items, report, work, recipe.types)
 
 
+def extended(runner: Runner, staged: Staged, extension: Extension) -> Staged:
+    """The same baskets with their items replaced, part by part and where they lie."""
+    shared = runner.share(extension)
+    made = runner.produce(_extend, [(part.ref, shared) for part in staged.parts], "Extending")
+    parts = [
+        Part(ref, entries, part.report)
+        for part, [(entries, ref), _] in zip(staged.parts, made, strict=True)
+    ]
+    counts = [ref for _, (_, ref) in made]
+    items = runner.fold(ItemCounts.sum, counts, "Counting") if counts else ItemCounts.sum([])
+    return replace(staged, parts=parts, items=items)
+
+
+def _extend(part: Packed, extension: Extension) -> Iterator[tuple[int, Any]]:
+    baskets = extension.extend(part.unpack())
+    yield len(baskets.codes), Packed.of(baskets)
+    yield 0, ItemCounts(baskets.labels, baskets.item_counts)
+
+
 def _read(portions: list[Any], recipe: Recipe) -> Iterator[tuple[Any, Fragments | None]]:
     """Fragments in pieces of about a part's size, and last the findings."""
     findings, held = _Findings(), list[Fragments]()
@@ -130,14 +150,14 @@ def _common_types(findings: Sequence[_Findings]) -> dict[str, pa.DataType]:
     failed, types = any(each.refusal for each in findings), {}
     for name, kinds in seen.items():
         filled = [kind for kind in kinds if kind != pa.null()]
-        if len({_family(kind) for kind in filled}) > 1 and not any(map(is_list, filled)):
+        if len({family(kind) for kind in filled}) > 1 and not any(map(is_list, filled)):
             types[name] = pa.string()
         elif failed and filled and len(filled) < len(kinds):
             types[name] = filled[0]
     return types
 
 
-def _family(kind: pa.DataType) -> str:
+def family(kind: pa.DataType) -> str:
     if pa.types.is_temporal(kind):
         return "time"
     return "text" if is_text(kind) else "truth" if kind == pa.bool_() else "number"

@@ -8,7 +8,7 @@ there. The tests are those of ``tm.compare``, over every set that was frequent b
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -26,6 +26,12 @@ from tidemine.runtime.arrays import Int64s
 from tidemine.runtime.messages import counted
 
 
+class Moment(Protocol):
+    """A model of patterns at one moment."""
+
+    def since(self, before: Any) -> Changes: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """A model of itemsets at one moment."""
@@ -35,16 +41,19 @@ class Snapshot:
     min_count: int
     blocks: Sequence[Block]
 
+    def since(self, before: "Snapshot") -> Changes:
+        return _between(before, self)
+
 
 class Digest:
     """Worked out when it is first asked for, or saved. It reads only the blocks that changed."""
 
-    def __init__(self, before: Snapshot | None = None, after: Snapshot | None = None) -> None:
+    def __init__(self, before: Moment | None = None, after: Moment | None = None) -> None:
         self._snapshots = before and after and (before, after)
 
     @cached_property
     def changes(self) -> Changes:
-        changes = _between(*self._snapshots) if self._snapshots else _nothing()
+        changes = self._snapshots[1].since(self._snapshots[0]) if self._snapshots else _nothing()
         self._snapshots = None
         return changes
 
@@ -60,10 +69,13 @@ class Digest:
 
 
 def _nothing() -> Changes:
-    note = "There is nothing to compare: a digest needs frequent sets before and after a change."
+    note = (
+        "There is nothing to compare: a digest needs frequent patterns before and after a change."
+    )
     none = Side(np.empty(0, np.int64), 0)
     provenance = Provenance("digest", 0, 0, notes=(note,))
-    return _listed(Sets.none(text_array([])), none, none, np.empty(0, np.int64), provenance)
+    changes = changes_between(Sets.none(text_array([])), none, none, provenance)
+    return _with_direction(changes, changes.provenance)
 
 
 def _between(before: Snapshot, after: Snapshot) -> Changes:
@@ -83,36 +95,47 @@ def _between(before: Snapshot, after: Snapshot) -> Changes:
     else:
         a, b, sides = stayed, came, "the earlier baskets, and b the new ones"
 
-    entered, left = int(np.count_nonzero(moves > 0)), int(np.count_nonzero(moves < 0))
-    options = {"entered": entered, "left": left}
-    changes = _listed(sets, a, b, moves, Provenance("digest", after.total, after.min_count))
-    notes = (
-        f"{counted(entered, 'itemset')} entered and {left:,} left; {len(changes):,} of them moved "
-        f"by more than chance. Side a is {sides}.",
-    )
-    made = changes.provenance
-    changes.provenance = replace(made, options={**made.options, **options}, notes=notes)
-    return changes
+    crossed = (moves != 0) & (moves == np.sign(b.supports - a.supports))
+    provenance = Provenance("digest", after.total, after.min_count)
+    changes = changes_between(sets, a, b, provenance, among=crossed)
+    return described(changes, "itemset", moves, sides)
 
 
 def _side(sets: Sets, ours: Snapshot, theirs: Snapshot) -> Side:
     """The counts in the blocks that only `ours` has."""
-    others, counts, total = list(theirs.blocks), np.zeros(len(sets), np.int64), 0
-    for block in ours.blocks:
-        at = next((at for at, other in enumerate(others) if block.matches(other)), None)
-        if at is None:
-            counts += count_sets(block.baskets(), sets)
-            total += len(block)
-        else:
-            del others[at]
+    counts, total = np.zeros(len(sets), np.int64), 0
+    for at in only_in(ours.blocks, theirs.blocks):
+        counts += count_sets(ours.blocks[at].baskets(), sets)
+        total += len(ours.blocks[at])
     return Side(counts, total)
 
 
-def _listed(sets: Sets, a: Side, b: Side, moves: Int64s, provenance: Provenance) -> Changes:
-    """The significant changes among the sets that crossed the threshold in the same direction."""
-    crossed = (moves != 0) & (moves == np.sign(b.supports - a.supports))
-    changes = changes_between(sets, a, b, provenance, among=crossed)
+def only_in(ours: Sequence[Block], theirs: Sequence[Block]) -> list[int]:
+    """The positions of those of `ours` that `theirs` lacks."""
+    others, own = list(theirs), []
+    for position, block in enumerate(ours):
+        at = next((at for at, other in enumerate(others) if block.matches(other)), None)
+        if at is None:
+            own.append(position)
+        else:
+            del others[at]
+    return own
+
+
+def described(changes: Changes, noun: str, moves: Int64s, sides: str) -> Changes:
+    """The significant crossings as a digest. `moves` is 1 for each that entered, -1 if it left."""
+    entered, left = int(np.count_nonzero(moves > 0)), int(np.count_nonzero(moves < 0))
+    note = (
+        f"{counted(entered, noun)} entered and {left:,} left; {len(changes):,} of them moved "
+        f"by more than chance. Side a is {sides}."
+    )
+    made = changes.provenance
+    options = {**made.options, "entered": entered, "left": left}
+    return _with_direction(changes, replace(made, options=options, notes=(note,)))
+
+
+def _with_direction(changes: Changes, provenance: Provenance) -> Changes:
     table = changes.to_arrow()
     rose = [arrays.to_numpy(table[f"support_{side}"], np.float64) for side in "ab"]
     words = text_array(["left", "entered"]).take(arrays.to_arrow(1 * (rose[1] > rose[0])))
-    return Changes.from_arrow(table.add_column(1, "change", words), changes.provenance)
+    return Changes.from_arrow(table.add_column(1, "change", words), provenance)

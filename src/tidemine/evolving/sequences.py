@@ -17,10 +17,14 @@ import pyarrow as pa
 
 from tidemine.data import labels as naming
 from tidemine.data.blocks import Block
+from tidemine.data.columns import pick
 from tidemine.data.model import State
 from tidemine.data.thresholds import Share
+from tidemine.evolving.changes import Changes, Side
+from tidemine.evolving.digest import Digest
 from tidemine.evolving.goal import Goal
 from tidemine.evolving.pattern_model import PatternModel
+from tidemine.evolving.sequence_digest import SequenceSnapshot
 from tidemine.patterns.sequences.counting import count
 from tidemine.patterns.sequences.engine import Constraints, Found, mine
 from tidemine.patterns.sequences.histories import Histories
@@ -54,6 +58,15 @@ class _Kept:
     """The highest count that any other pattern can have."""
 
 
+def _counts(patterns: Patterns, entries: Sequence[_Entry], touched: Mask, timing: Timing) -> Int64s:
+    """The counts among the `touched` customers, from the blocks that hold any of them."""
+    masks = [(entry, touched[entry.customers]) for entry in entries if len(patterns)]
+    parts = [entry.histories.take(mask) for entry, mask in masks if mask.any()]
+    if not parts:
+        return np.zeros(len(patterns), np.int64)
+    return count(Histories.merge(parts), patterns, timing)
+
+
 class SequenceModel(PatternModel):
     """The sequential patterns of the blocks added so far, for new and returning customers alike.
 
@@ -72,6 +85,7 @@ class SequenceModel(PatternModel):
     noun = "sequence"
     unit = "customer"
     method = "prelarge"
+    state_version = 2
 
     def __init__(
         self,
@@ -104,6 +118,7 @@ class SequenceModel(PatternModel):
         self._visits: Int64s = np.zeros(0, np.int64)
         """The number of blocks that each customer is in."""
         self._kept: _Kept | None = None
+        self._digest = Digest()
 
     @property
     def blocks(self) -> list[Block]:
@@ -130,7 +145,35 @@ class SequenceModel(PatternModel):
             kept.patterns.take(passing), kept.counts[passing], provenance, timing=self._timing
         )
 
+    def digest(self) -> Changes:
+        """The patterns that the last change moved across the threshold, if by more than chance."""
+        return self._digest.changes
+
+    def snapshot(self) -> SequenceSnapshot | None:
+        """The model as it is now, for a digest; None if it has no patterns to give."""
+        kept, entries, labels, timing = self._kept, self._entries, self._customers, self._timing
+        if kept is None:
+            return None
+        least, is_held = self._goal.threshold.of(self._total), self._visits > 0
+
+        def frequent() -> tuple[Patterns, Int64s]:
+            return kept.patterns.take(kept.counts >= least), kept.counts[kept.counts >= least]
+
+        def customers_of(position: int) -> pa.Array:
+            return pick(labels, entries[position].customers)
+
+        def among(customers: pa.Array, patterns: Patterns) -> Side:
+            touched = (naming.match(labels, customers) >= 0) & is_held
+            return Side(_counts(patterns, entries, touched, timing), int(touched.sum()))
+
+        return SequenceSnapshot(frequent, self._total, least, self.blocks, customers_of, among)
+
     def _advance(self, added: Sequence[Block], removed: Sequence[int]) -> None:
+        before = self.snapshot()
+        self._keep_up(added, removed)
+        self._digest = Digest(before, self.snapshot())
+
+    def _keep_up(self, added: Sequence[Block], removed: Sequence[int]) -> None:
         old, visits = self._entries, self._visits
         gone, new = [old[at] for at in removed], [self._enter(block) for block in added]
         self._entries = [entry for entry in old if entry not in gone] + new
@@ -155,7 +198,10 @@ class SequenceModel(PatternModel):
                 stayed = len(self._entries) - len(new)
                 work.update(scans=min(1, stayed), blocks_read=stayed, histories_read=self._total)
             else:
-                before, after = (self._counts(kept, each, touched) for each in (old, self._entries))
+                before, after = (
+                    _counts(kept.patterns, each, touched, self._timing)
+                    for each in (old, self._entries)
+                )
                 kept = _Kept(
                     kept.patterns, kept.counts + after - before, kept.ceiling + len(arrivals)
                 )
@@ -181,14 +227,6 @@ class SequenceModel(PatternModel):
         kinds = {entry.histories.steps.labels.type for entry in new if len(entry.customers)}
         return kinds <= {kept.patterns.labels.type} or kept.patterns.labels.type == pa.string()
 
-    def _counts(self, kept: _Kept, entries: Sequence[_Entry], touched: Mask) -> Int64s:
-        """The counts among the `touched` customers, from the blocks that hold any of them."""
-        masks = [(entry, touched[entry.customers]) for entry in entries]
-        parts = [entry.histories.take(mask) for entry, mask in masks if mask.any()]
-        if not parts:
-            return np.zeros_like(kept.counts)
-        return count(Histories.merge(parts), kept.patterns, self._timing)
-
     def _rescan(self, arrived: int, returning: int) -> _Kept:
         histories = Histories.merge([e.histories for e in self._entries if len(e.customers)])
         wanted = Constraints(self._timing, max_length=self._goal.max_length)
@@ -208,6 +246,7 @@ class SequenceModel(PatternModel):
             "visits": self._visits,
             "kept": kept and vars(kept) | {"patterns": vars(kept.patterns)},
             "work": self._work,
+            "digest": self._digest.state(),
         }
 
     def _restore(self, state: State, version: int) -> None:
@@ -216,3 +255,4 @@ class SequenceModel(PatternModel):
         kept = state["kept"]
         self._kept = kept and _Kept(**kept | {"patterns": Patterns(**kept["patterns"])})
         self._work = state["work"]
+        self._digest = Digest.restored(state["digest"]) if version > 1 else Digest()

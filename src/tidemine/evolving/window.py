@@ -19,8 +19,9 @@ from tidemine.data.blocks import Binding, Block, Periods, as_block, blocks_of, p
 from tidemine.data.model import Model, State
 from tidemine.data.thresholds import whole
 from tidemine.evolving.changes import Changes
-from tidemine.evolving.digest import Digest, Snapshot
+from tidemine.evolving.digest import Digest, Moment
 from tidemine.evolving.itemsets.model import ItemsetModel
+from tidemine.evolving.sequences import SequenceModel
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted
 
@@ -108,9 +109,11 @@ class Window(Model):
         return self._answering.result(*args, **options)
 
     def digest(self) -> Changes:
-        """The itemsets that the last change moved across the threshold, if by more than chance."""
-        if not isinstance(self.model, ItemsetModel):
-            raise TidemineError("Only a window over an ItemsetModel has a digest.")
+        """The patterns that the last change moved across the threshold, if by more than chance."""
+        if not isinstance(self.model, ItemsetModel | SequenceModel):
+            raise TidemineError(
+                "Only a window over an ItemsetModel or a SequenceModel has a digest."
+            )
         return self._digest.changes
 
     def update(self, block: Any, *, defer: bool = False) -> None:
@@ -190,9 +193,9 @@ class Window(Model):
         draft.work = {**work, "models": len(draft._models)}
         self._become(draft)
 
-    def _snapshot(self) -> Snapshot | None:
+    def _snapshot(self) -> Moment | None:
         model = self._answering
-        return model.snapshot() if isinstance(model, ItemsetModel) else None
+        return model.snapshot() if isinstance(model, ItemsetModel | SequenceModel) else None
 
     def _start(self, end: int) -> int:
         """The first period of the window that ends at `end`."""
@@ -231,6 +234,8 @@ class Window(Model):
             return at_hand[key]
         wanted = set(key)
         usable = [each for each in at_hand if self._slides or wanted.issuperset(each)]
+        if not self.model.can_remove:  # such a model may depend on the order of its blocks
+            usable = [each for each in usable if key[: len(each)] == each]
         base = min([*usable, ()], key=lambda each: len(wanted.symmetric_difference(each)))
         model, held = at_hand[base].copy() if base else self.model.fresh(), set(base)
         added = [block for block in key if block not in held]
@@ -252,7 +257,9 @@ class Window(Model):
             "periods": self._periods,
             "models": models,
             "work": self.work,
-            "digest": self._digest.state() if isinstance(self.model, ItemsetModel) else None,
+            "digest": self._digest.state()
+            if isinstance(self.model, ItemsetModel | SequenceModel)
+            else None,
         }
 
     def _restore(self, state: State, version: int) -> None:

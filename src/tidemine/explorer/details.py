@@ -40,7 +40,9 @@ def trend(session: Session, state: State) -> Figure:
     check_choice("by", by, [*(PERIODS if outline.dates else ()), *outline.facets])
     overall = _pattern(session, state)[0]
     source = session.narrowed(statements.slice_of(session, state))
-    found = follow(source, state.every("if"), state.every("then") or None, by=by)
+    categories = statements.categories_of(session, state)
+    tree: Any = {"taxonomy": categories.taxonomy, "level": categories.level} if categories else {}
+    found = follow(source, state.every("if"), state.every("then") or None, by=by, **tree)
     measure = "confidence" if state.every("then") else "support"
     title = f"{measure.capitalize()} by {by}"
     if by in outline.facets:

@@ -1,14 +1,14 @@
 """What the page can offer of a source: its dates, its items and the columns worth filtering on."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data.columns import is_text, plain
-from tidemine.data.labels import as_text
+from tidemine.data.labels import as_text, extend
 from tidemine.data.rows import Roles
 from tidemine.data.source import Source
 from tidemine.runtime.errors import TidemineError
@@ -35,7 +35,8 @@ class Outline:
     @classmethod
     def of(cls, source: Source) -> Self:
         if not source.loadable:  # its columns can be filtered on, but not looked through
-            known = getattr(source, "roles", Roles(item="item"))
+            known = getattr(source, "roles", Roles())
+            known = replace(known, item=known.item or "item")
             return cls(known, (), _in_order(as_text(source.catalogue())), None, {})
         # A source that can describe itself is not loaded.
         rows: Any = source if hasattr(source, "distinct") else _Loaded(source)
@@ -55,6 +56,9 @@ class Outline:
         dates = (_day(first), _day(last)) if isinstance(first, datetime.date) else None
         items = _in_order(as_text(source.catalogue()))
         return cls(roles, tuple(rows.columns), items, dates, facets)
+
+    def with_items(self, more: pa.Array) -> Self:
+        return replace(self, items=_in_order(extend(self.items, as_text(more))[0]))
 
 
 class _Loaded:

@@ -20,6 +20,7 @@ import uvicorn
 
 from tidemine.data.source import Source
 from tidemine.explorer.app import application
+from tidemine.explorer.categories import Categories
 from tidemine.explorer.session import Session
 from tidemine.runtime.errors import TidemineError
 
@@ -31,13 +32,20 @@ _LOOPBACK = "127.0.0.1"
 class Explorer:
     """A page over `source`, which statements call by `origin`: what follows their FROM.
 
-    Without a `port`, it takes 8765 if that is free, and any other if not.
+    With `categories`, its rules are mined over a taxonomy. Without a `port`, it takes 8765 if that
+    is free, and any other if not.
     """
 
-    def __init__(self, source: Source, origin: str = "source", port: int | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        origin: str = "source",
+        port: int | None = None,
+        categories: Categories | None = None,
+    ) -> None:
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]
         self._jobs = queue.SimpleQueue()
-        app = application(Session(source, origin), self._submit)
+        app = application(Session(source, origin, categories), self._submit)
         self._socket = _listening(port)
         self.url = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}/"
         self._server = uvicorn.Server(

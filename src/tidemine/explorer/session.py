@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any, Self
 
 from tidemine.data.source import Source
+from tidemine.explorer.categories import Categories
 from tidemine.explorer.held import Held
 from tidemine.explorer.outline import Outline
 from tidemine.language import Plan, compile_statement, parse
@@ -37,11 +38,14 @@ def _pinned(source: Source) -> Source:
 
 
 class Session:
-    def __init__(self, source: Source, origin: str) -> None:
+    def __init__(self, source: Source, origin: str, categories: Categories | None = None) -> None:
+        self.categories = categories
         self.origin = without_passwords(origin)
         self.warehouse = source if isinstance(source, Warehouse) else None
         self.source = _pinned(source)
         self._origin = parse(f"MINE RULES FROM {self.origin}")[0].origin
+        if categories is not None:
+            categories.check(self.source)
         place = self._origin.place.text
         self.name = self._origin.options.get("table") or PurePath(place).name or place
         self._version = self._fingerprint()
@@ -60,24 +64,31 @@ class Session:
 
     @cached_property
     def outline(self) -> Outline:
-        return Outline.of(self.source)
+        outline = Outline.of(self.source)
+        if self.categories is None:
+            return outline
+        return outline.with_items(self.categories.labels(self.source))
 
     def plan(self, text: str) -> tuple[Statement, Plan]:
         """The plan of one statement, if it reads this source and does nothing else."""
         statement, *others = parse(text)
         if others:
             raise TidemineError("The explorer runs one statement at a time.")
-        if statement.into or statement.taxonomy or statement.other or statement.stored:
+        asked = statement.taxonomy
+        taxonomy = self.categories.own(asked) if self.categories and asked else None
+        if statement.into or (asked and not taxonomy) or statement.other or statement.stored:
             raise TidemineError(
-                "The explorer reads its own source and writes nothing, so it runs no INTO, "
-                "TAXONOMY, SELECT or second source. Use tidemine query for those."
+                "The explorer reads its own source and writes nothing, so it runs no INTO, SELECT "
+                "or second source, and no TAXONOMY but the one that it was started with. Use "
+                "tidemine query for those."
             )
         if statement.origin not in (_OWN, self._origin):
             raise TidemineError(f"The explorer reads only its own source: FROM {self.origin}")
         if forbidden := statement.using.keys() & {"max_results", "method"}:
             raise TidemineError(f"The explorer sets {min(forbidden)} itself; leave it out.")
         using = {**statement.using, "max_results": MAX_RESULTS}
-        plan = compile_statement(replace(statement, origin=_OWN, using=using), self._names)
+        own = replace(statement, origin=_OWN, taxonomy=taxonomy, using=using)
+        plan = compile_statement(own, self._names)
         if any(call.function not in _ALLOWED for call in plan.calls):
             raise TidemineError("The explorer does not run this statement. Use tidemine query.")
         return statement, plan
@@ -105,5 +116,5 @@ class Session:
         return value
 
     @property
-    def _names(self) -> dict[str, Source]:
-        return {"source": self.source}
+    def _names(self) -> dict[str, Any]:
+        return {"source": self.source, "taxonomy": self.categories and self.categories.taxonomy}

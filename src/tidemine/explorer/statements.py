@@ -4,8 +4,10 @@ import datetime
 import functools
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from tidemine.data import conditions
+from tidemine.explorer.categories import Categories
 from tidemine.explorer.session import Session
 from tidemine.explorer.state import State
 from tidemine.language import spelling
@@ -38,6 +40,7 @@ def of_pattern(session: Session, state: State) -> str:
     """The one rule or itemset that is open, however rare."""
     left, right = (_labels(state.every(side)) for side in ("if", "then"))
     where = _clause("WHERE", [slice_of(session, state)])
+    where = f"{where} {_taxonomy(session, state)}"
     if not state.every("then"):
         tests = f"items CONTAINS {left} AND SIZE(items) <= {len(state.every('if'))}"
         return f"MINE ITEMSETS FROM {session.origin} {where} HAVING count >= 1 AND {tests}"
@@ -91,7 +94,25 @@ def _rules(session: Session, state: State) -> list[str]:
         _at_most(state.whole("size", 0)),
     ]
     where = _clause("WHERE", [slice_of(session, state)])
-    return [f"MINE RULES FROM {session.origin}", where, _clause("HAVING", tests)]
+    return [
+        f"MINE RULES FROM {session.origin}",
+        where,
+        _taxonomy(session, state),
+        _clause("HAVING", tests),
+    ]
+
+
+def categories_of(session: Session, state: State) -> Categories | None:
+    """Those that the patterns of the current view are made of."""
+    view = state.choice("view", *VIEWS)
+    if view == "query" and session.categories and (text := state.text("statement")):
+        own = session.plan(text)[0].taxonomy
+        return replace(session.categories, level=own.options.get("level")) if own else None
+    return session.categories if view == "rules" else None
+
+
+def _taxonomy(session: Session, state: State) -> str:
+    return str(categories_of(session, state) or "")
 
 
 def _changes(session: Session, state: State) -> list[str]:

@@ -16,6 +16,7 @@ from sqlglot import exp
 from tidemine.data import conditions
 from tidemine.data.columns import is_text
 from tidemine.data.readers.table import find_column
+from tidemine.patterns.tallies import needs_dates
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
 from tidemine.sql.dialects import literal, name
@@ -59,6 +60,26 @@ def translate(condition: str, relation: "Relation") -> str:
             "Reword it, put it in a view, or call load() and narrow that."
         )
     )
+
+
+def day_number(relation: "Relation") -> str:
+    """The day of the `time` column as a number such as 20170401."""
+    assert relation.roles.time is not None
+    dialect, column = relation.dialect, relation.roles.time
+    try:
+        time = _Translator(f"{name(column)} IS NULL", relation)._column(column)
+    except _Untranslatable as error:
+        raise TidemineError(
+            f"Cannot have {dialect.name} find the days of {column!r}. {error} Name a view that "
+            "converts it."
+        ) from None
+    if time.kind != "time":
+        raise needs_dates()
+    year, month, day = (
+        dialect.part.format(time.sql, part=dialect.parts.get(part, part))
+        for part in ("year", "month", "day")
+    )
+    return f"({year} * 10000 + {month} * 100 + {day})"
 
 
 class _Translator:
@@ -108,6 +129,10 @@ class _Translator:
         if is_text(kind):
             is_id = column in (*relation.roles.basket, relation.roles.item, relation.roles.customer)
             return _Term(relation.label(column) if is_id else relation.text(column), "text")
+        if column in relation.joined:
+            self._need_sortable_dates(text := relation.text(column), " __:__")
+            self._need_none(f"{text} LIKE '%M' OR {text} LIKE '%m'", "a time like 14:30")
+            return _Term(self.dialect.timestamp.format(text), "time")
         if is_text(relation.type_of(column)):
             self._need_sortable_dates(relation.text(column))
             return _Term(self.dialect.timestamp.format(f"nullif({name(column)}, '')"), "time")
@@ -124,12 +149,14 @@ class _Translator:
         )  # NaN is null
         return _Term(value, next((k for k, fits in kinds.items() if fits), "other"))
 
-    def _need_sortable_dates(self, text: str) -> None:
-        rows = (
-            f"FROM {self.relation.table.sql} WHERE {text} <> '' AND {text} NOT LIKE '____-__-__%'"
-        )
+    def _need_sortable_dates(self, text: str, clock: str = "") -> None:
+        wanted = "a date like 2017-04-01" + " and a time like 09:30" * bool(clock)
+        self._need_none(f"{text} <> '' AND {text} NOT LIKE '____-__-__{clock}%'", wanted)
+
+    def _need_none(self, condition: str, wanted: str) -> None:
+        rows = f"FROM {self.relation.table.sql} WHERE {condition}"
         if self.relation.session.run(f"SELECT 1 {rows} LIMIT 1"):
-            raise _Untranslatable("A column holds text that is not a date like 2017-04-01.")
+            raise _Untranslatable(f"A column holds text that is not {wanted}.")
 
     def _test(self, node: Any) -> _Term | None:
         match node:

@@ -65,7 +65,9 @@ class Cursor(Source):
         codes = translate(match(pa.array(spelt, spellings.type), spellings), items.codes)
         amounts = np.array(quantities[0], np.float64) if quantities else None
         table = MemoryTable({}, len(rows), None)
-        return assemble(Rows(table, groups, Coded(codes, items.labels), None, amounts)).baskets
+        baskets = assemble(Rows(table, groups, Coded(codes, items.labels), None, amounts)).baskets
+        extension = self._relation.extension
+        return extension.extend(baskets) if extension else baskets
 
     def where(self, condition: str) -> Self:
         raise NotImplementedError

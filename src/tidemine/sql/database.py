@@ -9,17 +9,23 @@ from typing import TYPE_CHECKING, Self
 import pyarrow as pa
 
 from tidemine.data import conditions
-from tidemine.data.loading import transactions
+from tidemine.data.loading import column_names, transactions
+from tidemine.data.readers.table import find_column, no_such_column
+from tidemine.data.records import BATCH_ROWS, Columns
 from tidemine.data.rows import Roles
 from tidemine.data.sets import Sets
-from tidemine.data.source import Counted, MiningSource
+from tidemine.data.source import Counted
+from tidemine.data.thresholds import whole
 from tidemine.data.transactions import Transactions
 from tidemine.patterns import engine
 from tidemine.patterns.counting import count_sets
+from tidemine.patterns.extending import Extension
+from tidemine.patterns.remote import RemoteSource
+from tidemine.patterns.tallies import Tally
 from tidemine.runtime.arrays import Int64s
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import printable
-from tidemine.sql import baskets, levels
+from tidemine.sql import baskets, levels, tallies
 from tidemine.sql.address import Address
 from tidemine.sql.engines import connect
 from tidemine.sql.engines.session import Session
@@ -36,7 +42,7 @@ def database(
     basket: str | Sequence[str] | None = None,
     item: str | None = None,
     customer: str | None = None,
-    time: str | None = None,
+    time: str | Sequence[str] | None = None,
     quantity: str | None = None,
     in_database: bool = False,
 ) -> "Database":
@@ -49,12 +55,13 @@ def database(
             do so together.
         item: The column of items.
         customer: The column that says whose basket it is.
-        time: A column of dates, timestamps or numbers.
+        time: A column of dates, timestamps or numbers. Or one of dates and one of times of day,
+            as a list or as ``"Date+Time"``.
         quantity: A column of amounts. An item counts if its net amount in the basket is above 0.
         in_database: Let no transaction leave the database: only items, itemsets and their counts.
     """
-    keys = tuple(basket) if isinstance(basket, list | tuple) else (basket,)
-    roles = Roles(tuple(key for key in keys if key is not None), item, customer, time, quantity)
+    when = "+".join(map(str, column_names(time))) or None
+    roles = Roles(column_names(basket), item, customer, when, quantity)
     if table is not None and not isinstance(table, str):
         raise TidemineError(f"`table` must be the name of a table or view; got {table!r:.60}.")
     address, label = Address.parse(url), None
@@ -65,7 +72,7 @@ def database(
     return Database(address, table, roles, not in_database, label)
 
 
-class Database(MiningSource):
+class Database(RemoteSource):
     """A table in a database. Make it with ``tidemine.database``.
 
     It holds no connection. A pinned one holds a snapshot until it is released.
@@ -76,7 +83,7 @@ class Database(MiningSource):
     def __init__(
         self, address: Address, table: str | None, roles: Roles, loadable: bool, label: str | None
     ) -> None:
-        self.address, self.table, self.roles, self.loadable = address, table, roles, loadable
+        self.address, self.table, self._roles, self.loadable = address, table, roles, loadable
         self._label = label
         self._is_pinned = False
         self._session: Session | None = None
@@ -90,6 +97,7 @@ class Database(MiningSource):
         self._baskets: Sets | None = None
         self._loaded: Transactions | None = None
         self._catalogue: pa.Array | None = None
+        self._stored: dict[str, pa.ChunkedArray] = {}
         self._reading = ""
         self._rows_moved = 0
 
@@ -97,6 +105,16 @@ class Database(MiningSource):
         table = "" if self.table is None else f"{self.table} in "
         condition = f" where {self.condition}" if self.condition else ""
         return printable(f"<Database: {table}{self.address}{condition}>")
+
+    @property
+    def roles(self) -> Roles:
+        return self._roles
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that the table has."""
+        with self._opened() as relation:
+            return tuple(name for name in relation.columns if name not in relation.joined)
 
     def _copy(self, condition: str | None) -> Self:
         copy = type(self)(self.address, self.table, self.roles, self.loadable, self._label)
@@ -170,20 +188,39 @@ class Database(MiningSource):
         if not self.loadable:
             raise TidemineError(
                 "This needs the transactions themselves, and `in_database=True` keeps them in the "
-                'database. It allows itemsets and rules, by `method="auto"` or a method in SQL.'
+                "database. Leave that out to let them be read."
             )
 
-    def to_arrow(self) -> pa.Table:
-        """The slice's rows as they are stored. It needs no `basket` or `item`."""
-        self._need_loadable()
+    @property
+    def row_count(self) -> int:
         with self._opened() as relation:
-            return relation.read(relation.columns)
+            return int(relation.session.value(f"SELECT count(*) {relation.rows}"))
+
+    def to_arrow(self, columns: Columns = None) -> pa.Table:
+        """Some columns of the slice, or all, as they are stored. It needs no `basket` or `item`."""
+        self._need_loadable()
+        known = self.columns
+        names = [_resolved(name, known) for name in column_names(columns)] or list(known)
+        # A pinned source keeps one reading, since a second might give the rows in another order.
+        stored = self._stored
+        if not stored.keys() >= set(names):
+            with self._opened() as relation:
+                rows = relation.read(known if self._is_pinned and stored else names)
+            stored = dict(zip(rows.column_names, rows.columns, strict=True))
+            self._stored = stored if self._is_pinned else {}
+        return pa.Table.from_arrays([stored[name] for name in names], names)
+
+    def rows(self, columns: Columns = None, size: int = BATCH_ROWS) -> pa.RecordBatchReader:
+        """`to_arrow`, in batches of at most `size` rows."""
+        return self.to_arrow(columns).to_reader(whole("size", size))
 
     def _read(self, roles: Roles, every_column: bool) -> Transactions:
         self._need_loadable()
         with self._rows() as relation:
             wanted = relation.columns if every_column else list(dict.fromkeys(roles.columns))
             rows = relation.read(wanted)
+        if any(key in relation.joined for key in roles.basket):
+            roles = replace(self.roles, basket=())
         loaded = transactions(rows, **{role: value for role, value in vars(roles).items() if value})
         loaded.condition = self.condition
         self._reading, self._rows_moved = relation.log[-1], self._rows_moved + len(rows)
@@ -226,7 +263,13 @@ class Database(MiningSource):
         return tuple(str(place) for place in (self.address.path, self._label) if place)
 
     def frequent(
-        self, min_count: int, *, max_length: int | None, method: str, max_results: int
+        self,
+        min_count: int,
+        *,
+        max_length: int | None,
+        method: str,
+        max_results: int,
+        extension: Extension | None = None,
     ) -> Counted:
         check_choice("method", method, self.methods)
         if method in ("cursor", "cache") and not self.loadable:
@@ -236,7 +279,11 @@ class Database(MiningSource):
             )
         if method == "cache" or (method == "auto" and self.loadable):
             found = engine.mine(
-                self.coded(), min_count, max_length=max_length, max_results=max_results
+                self._coded_by(extension),
+                min_count,
+                max_length=max_length,
+                max_results=max_results,
+                apart=extension.apart if extension else None,
             )
             plan = f"-- Read once in bulk, and mined here\n{self._reading};"
             found = replace(found, method="cache", plan=plan)
@@ -244,22 +291,43 @@ class Database(MiningSource):
             from tidemine.sql.cursor import Cursor
 
             with self._rows() as relation:
-                cursor = Cursor(relation)
+                cursor = Cursor(relation.extended(extension))
                 found = cursor.mine(min_count, max_length, max_results)
             self._rows_moved += cursor.rows_moved
         else:
             with self._rows() as relation:
+                relation = relation.extended(extension)
                 found = levels.mine(relation, min_count, method, max_length, max_results)
         found = replace(found, work={**found.work, "rows_moved": self._rows_moved})
         self._rows_moved *= self._is_pinned
         return found
 
-    def count(self, sets: Sets) -> Int64s:
+    def _coded_by(self, extension: Extension | None) -> Sets:
+        return extension.extend(self.coded()) if extension else self.coded()
+
+    def count(self, sets: Sets, extension: Extension | None = None) -> Int64s:
         if self._reads_baskets or self._baskets is not None:
-            return count_sets(self.coded(), sets)
+            return count_sets(self._coded_by(extension), sets)
         with self._rows() as relation:
             total = len(self) if (sets.lengths == 0).any() else 0
-            return levels.count_sets(relation, sets, total)
+            return levels.count_sets(relation.extended(extension), sets, total)
+
+    def basket_sizes(self) -> Int64s:
+        with self._rows() as relation:
+            return tallies.basket_sizes(relation)
+
+    def by_column(
+        self, column: str | None, wanted: Sets, extension: Extension | None
+    ) -> Sequence[Tally]:
+        with self._rows() as relation:
+            relation = relation.extended(extension)
+            if column is None:
+                return [tallies.by_day(relation, wanted)]
+            return [tallies.by_column(relation, _resolved(column, relation.columns), wanted)]
+
+    def by_lot(self, wanted: Sets, share: float) -> Int64s:
+        with self._rows() as relation:
+            return tallies.by_lot(relation, wanted, share)
 
     def store(self, result: "Result", table: str, replace: bool) -> None:
         """Write a result as `table`, and its items as `table`_items, in one transaction."""
@@ -267,3 +335,9 @@ class Database(MiningSource):
 
         with connect(self.address, writing=True) as session:
             store(session, result, table, replace, (*self.inputs, *result.provenance.inputs))
+
+
+def _resolved(name: str, columns: Sequence[str]) -> str:
+    if (found := find_column(name, columns)) is None:
+        raise no_such_column(name, columns)
+    return found

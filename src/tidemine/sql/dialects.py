@@ -26,6 +26,8 @@ class Dialect:
     """A value as text that compares byte by byte, whatever its collation."""
     label: str
     """Such text as ``transactions`` reads it: trimmed, composed, and null if empty."""
+    scramble: str
+    """The first 28 bits of the MD5 of some text, as a whole number."""
     gather: str
     """An aggregate that makes a list of whole numbers."""
     matrix: str
@@ -73,6 +75,7 @@ DUCKDB = Dialect(
     name="DuckDB",
     text='(CAST({} AS VARCHAR) COLLATE "binary")',
     label=f"nullif(nfc_normalize(trim({{}}, {_BLANKS})), '')",
+    scramble="CAST('0x' || substr(md5({}), 1, 7) AS INTEGER)",
     gather="list({})",
     matrix="flatten(list([{}]))",
     cells="list({})",
@@ -99,6 +102,7 @@ POSTGRESQL = Dialect(
     name="PostgreSQL",
     text='(CAST({} AS text) COLLATE "C")',
     label=f"nullif(normalize(btrim({{}}, {_BLANKS}), NFC), '')",
+    scramble="CAST(CAST('x' || substr(md5({}), 1, 7) AS bit(28)) AS integer)",
     gather="array_agg({})",
     matrix="array_agg(ARRAY[{}] ORDER BY id)",
     cells="array_agg({0} ORDER BY {0})",
@@ -133,6 +137,7 @@ SQLITE = Dialect(
     name="SQLite",
     text="(CAST({} AS TEXT) COLLATE BINARY)",
     label=f"nullif(tidemine_compose(trim({{}}, {_BLANKS})), '')",
+    scramble="tidemine_scramble({})",
     gather="json_group_array({})",
     matrix="group_concat({})",
     comma=" || ',' || ",

@@ -53,10 +53,10 @@ class Search:
         self.relation, self.scratch, self.method = relation, scratch, method
         self.min_count = min_count
         self.items = baskets.worth_counting(relation, min_count)
-        self.labels = pick(relation.items[1].labels, self.items)
+        self.labels = pick(relation.labels, self.items)
         self.levels: list[Array] = []
         """For each length, a row for each frequent set: its items, and then its count."""
-        self.candidates = len(relation.items[1].labels)
+        self.candidates = len(relation.labels)
 
     def run(self, max_length: int | None, max_results: int) -> Counted:
         self.scratch.log += ["-- Pass 1", *self.relation.log[-1:]]
@@ -136,9 +136,25 @@ class Search:
         return order[0], "; estimates: " + ", ".join(f"{s} {seconds[s]:.2g} s" for s in order)
 
     def count(self, strategy: str, step: Pass, room: int) -> Array:
-        query = f"{STRATEGIES[strategy](step)} LIMIT {room + 1}"
+        query = STRATEGIES[strategy](step)
+        if step.length == 2 and (apart := self._apart) is not None:
+            query = self._without(query, apart)
+        query += f" LIMIT {room + 1}"
         names = strategies.columns(step.length).split(", ")
         return self.scratch.keep(f"tidemine_f{step.length}", query, *names, "n")
+
+    @property
+    def _apart(self) -> Sets | None:
+        return self.relation.extension.apart if self.relation.extension else None
+
+    def _without(self, query: str, pairs: Sets) -> str:
+        """Once an item is not paired with its category, no later candidate holds both."""
+        pairs = pairs.coded_as(self.labels)
+        columns = pairs.take(pairs.lengths == 2).codes.reshape(-1, 2).T.copy()
+        rows = pa.Table.from_arrays(list(map(to_arrow, columns)), ["i1", "i2"])
+        table = self.scratch.index(self.scratch.upload("tidemine_apart", rows), "i1, i2")
+        match = f"SELECT 1 FROM {table} x WHERE {strategies.same('x', 'f', 2)}"
+        return f"SELECT * FROM ({query}) f WHERE NOT EXISTS ({match})"
 
     @cached_property
     def _baskets(self) -> int:
@@ -179,6 +195,8 @@ class Search:
     def _fewest(self, longest: int) -> int:
         """A lower bound on the answer's size: an item is as frequent with any of the items that
         are in all of its baskets."""
+        if self._apart is not None:  # those items may not go together
+            return 0
         pairs = self.levels[1]
         always = pairs[:, :2][self._item_counts[pairs[:, :2]] == pairs[:, 2:]]
         most = min(int(np.bincount(always).max(initial=0)), 10_000)
@@ -192,7 +210,7 @@ def _basket_bound(scratch: Scratch) -> int:
 
 def count_sets(relation: Relation, sets: Sets, total: int) -> Int64s:
     """The number of baskets that hold each set, by intersecting bitmaps in the database."""
-    known = sets.coded_as(relation.items[1].labels)
+    known = sets.coded_as(relation.labels)
     items = np.flatnonzero(known.item_counts)
     known, lengths = known.keep(items), sets.lengths
     counts = np.where(lengths == 0, total, 0)

@@ -1,7 +1,10 @@
 """The user's table in one snapshot: its columns, its slice, and what its rows mean in SQL."""
 
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +13,8 @@ from tidemine.data import coding
 from tidemine.data.columns import is_number, is_text, joined
 from tidemine.data.readers.table import find_column, no_such_column
 from tidemine.data.rows import Roles
+from tidemine.data.sets import Sets
+from tidemine.patterns.extending import Extension
 from tidemine.runtime.arrays import Int64s, to_numpy
 from tidemine.runtime.errors import TidemineError
 from tidemine.sql.dialects import name
@@ -17,6 +22,10 @@ from tidemine.sql.engines.session import Session
 
 
 class Relation:
+    extension: Extension | None = None
+    images: Sets | None = None
+    """Under an `extension`, what each stored item stands for."""
+
     def __init__(self, session: Session, table: str, roles: Roles, condition: str | None) -> None:
         found = session.find(table)
         if found is None:
@@ -26,6 +35,8 @@ class Relation:
         self.session, self.dialect, self.table = session, session.dialect, found
         self._types = session.columns(found)
         self.columns = list(self._types)
+        self.joined: dict[str, list[str]] = {}
+        """A `time` such as "Date+Time", which is among the `columns`, and its two parts."""
         self.roles = self._resolved(roles)
         self.filter = "1 = 1"
         """The slice, in the database's own SQL."""
@@ -46,6 +57,12 @@ class Relation:
                 )
             return found
 
+        time = named.time
+        if time and time.count("+") == 1 and find_column(time, self.columns) is None:
+            parts = list(map(resolve, time.split("+")))
+            named = replace(named, time="+".join(parts))
+            self.joined["+".join(parts)], self._types["+".join(parts)] = parts, pa.string()
+            self.columns = list(self._types)
         singles = (named.item, named.customer, named.time, named.quantity)
         item, customer, time, quantity = (None if n is None else resolve(n) for n in singles)
         basket = tuple(dict.fromkeys(map(resolve, named.basket)))
@@ -68,7 +85,8 @@ class Relation:
         return self._types[column]
 
     def read(self, columns: Sequence[str]) -> pa.Table:
-        """These columns of the slice, in bulk."""
+        """These columns of the slice, in bulk. A joined time comes as its parts."""
+        columns = list(dict.fromkeys(c for each in columns for c in self.joined.get(each, [each])))
         selection = {column: (name(column), self.type_of(column)) for column in columns}
         self.log.append(f"SELECT {', '.join(map(name, columns))} {self.rows}")
         return self.session.read(selection, self.table.sql, self.filter, self.table)
@@ -78,6 +96,12 @@ class Relation:
         return f"FROM {self.table.sql} WHERE {self.filter}"
 
     def text(self, column: str) -> str:
+        if column in self.joined:
+            date, clock = self.joined[column]
+            day = self.text(date)
+            day = day if is_text(self.type_of(date)) else f"substr({day}, 1, 10)"
+            parts = (self.dialect.label.format(each) for each in (day, self.text(clock)))
+            return "({} || ' ' || {})".format(*parts)
         return self.dialect.text.format(name(column))
 
     def label(self, column: str) -> str:
@@ -92,21 +116,24 @@ class Relation:
     def keys(self) -> list[str]:
         return [f"key{at}" for at in range(1, len(self.roles.basket) + 1)]
 
-    @cached_property
-    def spelling(self) -> tuple[str, pa.DataType]:
-        """An item just as it is stored, in a form that can be sent back and joined on."""
-        assert self.roles.item is not None
-        kind = self.type_of(self.roles.item)
-        if pa.types.is_signed_integer(kind):
-            return f"CAST({name(self.roles.item)} AS BIGINT)", pa.int64()
-        return self.text(self.roles.item), pa.string()
+    def spelling_of(self, column: str) -> tuple[str, pa.DataType]:
+        """A value just as it is stored, in a form that can be sent back and joined on."""
+        if pa.types.is_signed_integer(self.type_of(column)):
+            return f"CAST({name(column)} AS BIGINT)", pa.int64()
+        return self.text(column), pa.string()
 
     @cached_property
     def purchases(self) -> str:
         """A subquery of the slice's rows that are in a basket: `keys`, spelling and quantity."""
+        return self.marked(None)
+
+    def marked(self, mark: str | None) -> str:
+        """`purchases`, with any further expression as the column mark."""
+        assert self.roles.item is not None
         named = zip(self.roles.basket, self.keys, strict=True)
         columns = [f"{self.label(column)} AS {key}" for column, key in named]
-        columns.append(f"{self.spelling[0]} AS spelling")
+        columns.append(f"{self.spelling_of(self.roles.item)[0]} AS spelling")
+        columns += [f"{mark} AS mark"] if mark else []
         if (quantity := self.roles.quantity) is not None:
             if not is_number(self.type_of(quantity)):
                 raise TidemineError(
@@ -125,16 +152,33 @@ class Relation:
         Spellings become labels here, by the same rules as in any other source.
         """
         assert self.roles.item is not None
-        (spelling, spelt), kind = self.spelling, self.type_of(self.roles.item)
+        return self.values(self.roles.item)
+
+    @property
+    def labels(self) -> pa.Array:
+        """The items that sets are made of."""
+        return self.items[1].labels if self.images is None else self.images.labels
+
+    def extended(self, extension: Extension | None) -> Self:
+        if extension is None:
+            return self
+        images, other = extension.images(self.items[1].labels), copy.copy(self)
+        other.extension, other.images = extension, images.keep(np.flatnonzero(images.item_counts))
+        return other
+
+    def values(self, column: str) -> tuple[pa.Array, coding.Coded, Int64s]:
+        """As `items`, for any column."""
+        (spelling, spelt), kind = self.spelling_of(column), self.type_of(column)
         columns = {"spelling": ("spelling", spelt), "n": ("n", pa.int64())}
-        typed = "" if kind == spelt else f", {name(self.roles.item)}"
+        typed = "" if kind == spelt else f", {name(column)}"
         if typed:
             columns["item"] = ("item", kind)
+        present = spelling if column in self.joined else name(column)
         query = (
             f"SELECT {spelling} AS spelling{typed and typed + ' AS item'}, count(*) AS n "
-            f"{self.rows} AND {name(self.roles.item)} IS NOT NULL GROUP BY {spelling}{typed}"
+            f"{self.rows} AND {present} IS NOT NULL GROUP BY {spelling}{typed}"
         )
         self.log.append(query)
         found = self.session.read(columns, f"({query}) AS items", "1 = 1", None)
-        coded = coding.code(joined(found["item" if typed else "spelling"]), self.roles.item)
+        coded = coding.code(joined(found["item" if typed else "spelling"]), column)
         return joined(found["spelling"]).cast(spelt), coded, to_numpy(found["n"], np.int64)

@@ -79,10 +79,15 @@ def kway(step: Pass) -> str:
         step.scratch.index(T, "tid, item")
         rows = f"{T} t1 {join} {T} t2 ON t2.tid = t1.tid AND t1.item < t2.item"
         return step.counted("t{}.item", rows)
-    rows = f"{step.candidates} c {join} {T} t1 ON t1.item = c.i1"
-    for j in range(2, step.length + 1):
-        rows += f"\n{join} {T} t{j} ON t{j}.item = c.i{j} AND t{j}.tid = t1.tid"
-    return step.counted("c.i{}", rows)
+    return step.counted("c.i{}", holders(step.dialect, step.candidates, step.length))
+
+
+def holders(dialect: Dialect, sets: str, length: int) -> str:
+    """A join with a row for each set c of a table and each basket t1 that holds it."""
+    rows = f"{sets} c {dialect.join} {T} t1 ON t1.item = c.i1"
+    for j in range(2, length + 1):
+        rows += f"\n{dialect.join} {T} t{j} ON t{j}.item = c.i{j} AND t{j}.tid = t1.tid"
+    return rows
 
 
 def subquery(step: Pass) -> str:

@@ -7,14 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
+from tidemine.data.columns import is_number
 from tidemine.data.loading import transactions
+from tidemine.data.readers.table import fold
 from tidemine.data.source import Counted, Source
 from tidemine.data.transactions import Transactions
 from tidemine.patterns.extending import Extended, named
 from tidemine.patterns.finding import SetQuery, find_sets
-from tidemine.patterns.items import Items, Names, check_known
+from tidemine.patterns.items import Items, Names, check_known, names_of
 from tidemine.patterns.ranges import RangeQuery, Ranges, record_columns
+from tidemine.patterns.remote import ExtendedRemote, RemoteSource
 from tidemine.patterns.rules.deriving import none_passes
 from tidemine.patterns.taxonomy.taxonomy import Levels, Taxonomy
 from tidemine.patterns.thresholds import Search, Size
@@ -31,12 +35,17 @@ RECORD_LENGTH = 3
 
 
 @contextlib.contextmanager
-def opened(data: Any) -> Iterator[Source]:
-    """One version of a source, or of anything that ``transactions`` reads without options."""
+def opened(data: Any, fetching: bool = False) -> Iterator[Source]:
+    """One version of a source, or of anything that ``transactions`` reads without options.
+
+    With `fetching`, the baskets are wanted in this process, even from a cluster.
+    """
     if isinstance(data, Result):
         remedy = "Call their `rules` method" if data.kind == "itemsets" else "Pass the source"
         raise TidemineError(f"These are {data.kind}, not baskets. {remedy} instead.")
     source = (data if isinstance(data, Source) else transactions(data)).pinned()
+    if fetching and isinstance(source, RemoteSource):
+        source = source.fetching()
     try:
         yield source
     finally:
@@ -50,26 +59,52 @@ def extended(
     taxonomy: Taxonomy | None,
     level: Items,
     ranges: RangeQuery,
+    method: str,
 ) -> Source:
     """The source with the categories of its items, or the ranges of its numbers, if it has any."""
-    if taxonomy is None and level is not None:
-        raise TidemineError("`level` needs a `taxonomy`.")
+    levels = levels_of(source, taxonomy, level)
+    inputs: Names = ()
+    if getattr(source, "layout", None) == "records" and _has_numbers(source, ranges):
+        inputs, source = source.inputs, source.load()
     if isinstance(source, Transactions) and record_columns(source):
         least = size.threshold.of(len(source)) if size.threshold else None
         cut = Ranges(source, ranges, least, max_length)
-        if taxonomy is None:
+        cut.inputs = inputs
+        if levels is None:
             return Extended(source, cut)
         if cut.intervals:
             raise TidemineError(
                 "Ranges and a `taxonomy` do not mix. Name the columns of numbers in `categorical`."
             )
-    elif ranges.given:
+    elif ranges.given and getattr(source, "layout", None) != "records":
         raise TidemineError(f'`{ranges.given[0]}` needs a table read with `layout="records"`.')
-    if taxonomy is None:
+    if levels is None:
         return source
+    if isinstance(source, RemoteSource) and (method != "auto" or not source.loadable):
+        return ExtendedRemote(source, levels)
+    return Extended(source, levels)
+
+
+def levels_of(source: Source, taxonomy: Taxonomy | None, level: Items) -> Levels | None:
+    """The chosen levels of any taxonomy, checked against the source's items."""
+    if taxonomy is None:
+        if level is not None:
+            raise TidemineError("`level` needs a `taxonomy`.")
+        return None
     levels = Levels(taxonomy, level)
     levels.check(source)
-    return Extended(source, levels)
+    return levels
+
+
+def _has_numbers(records: Any, ranges: RangeQuery) -> bool:
+    """Whether partitioned records have anything to cut into ranges, which needs them in memory."""
+    if set(ranges.given) - {"categorical"}:
+        return True
+    if ranges.categorical is True:
+        return False
+    codes = {fold(name) for name in (*names_of(ranges.categorical or None), *records.roles.columns)}
+    fields = [field for field in records.rows().schema if fold(field.name) not in codes]
+    return any(is_number(field.type) or pa.types.is_temporal(field.type) for field in fields)
 
 
 @dataclass(frozen=True)

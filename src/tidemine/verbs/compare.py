@@ -9,6 +9,8 @@ from typing import Any
 
 from tidemine.data import thresholds
 from tidemine.data.readers.opening import read_table
+from tidemine.data.readers.table import Table
+from tidemine.data.records import RowSource
 from tidemine.data.regions import RegionModel
 from tidemine.data.source import Source
 from tidemine.data.thresholds import Share, Threshold
@@ -18,6 +20,7 @@ from tidemine.evolving.changes.focus import Focus
 from tidemine.evolving.changes.regions import compare_regions
 from tidemine.evolving.changes.result import FDR, Changes
 from tidemine.patterns.finding import SetQuery
+from tidemine.patterns.remote import RemoteSource
 from tidemine.patterns.thresholds import Size, percent, round_supports
 from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.limits import MAX_RESULTS
@@ -48,16 +51,19 @@ def compare(
     """What changed from `a` to `b`: a `deviation`, its `p_value`, and a row for each change.
 
     Args:
-        a: Any source, or data that ``transactions`` reads without options. With `model`, a table.
+        a: Any source, or data that ``transactions`` reads without options. With `model`, any
+            source or table.
         b: The same. Where sources name their customers, the statistics allow for them.
         min_support: Compare the itemsets with this support on either side. With no threshold, a
             round support is chosen, and the provenance says which.
         min_count: The same, as a number of baskets.
         max_length: The most items in a set.
-        model: Compare tables through the regions of this model, such as a tree, instead.
+        model: Compare tables through the regions of this model instead: the leaves of a tree, or
+            clusters such as those of ``KMeans``, which need no `target`.
         target: With `model`, the column of classes. Each region is compared class by class.
         features: With `model`, the columns that it may use; by default all others.
-        customer: With `model`, a column that says which rows belong together.
+        customer: With `model`, a column that says which rows belong together. By default, the
+            customer that both sources name.
         aggregate: Whether the deviation is the ``"sum"`` or the ``"max"`` of the differences.
         scaled: Divide each difference by the mean of its two supports.
         resamples: How many times both models are fitted again for the p-value; 0 for none.
@@ -77,25 +83,48 @@ def compare(
         _refuse("needs a `model`", target=target, features=features)
         _refuse("needs a `model`; for baskets, name it where they are read", customer=customer)
         size = Size.parse(min_support, min_count, None, max_results)
-        with opened(a) as side_a, opened(b) as side_b:
+        with opened(a, fetching=True) as side_a, opened(b, fetching=True) as side_b:
             found = _of_baskets(side_a, side_b, size, SetQuery(max_length=max_length), focus)
     else:
         if isinstance(model, type) or not isinstance(model, RegionModel):
             raise TidemineError(
-                "`model` must be a learner that has regions, such as TreeClassifier(); "
+                "`model` must be a learner that has regions, such as TreeClassifier() with a "
+                "`target`, or KMeans(n_clusters=8) without one; "
                 f"got {model!r:.60}."
             )
         for_sets = {"min_support": min_support, "min_count": min_count, "max_length": max_length}
         _refuse("is for itemsets, and cannot go with a `model`", **for_sets)
         features = [features] if isinstance(features, str) else features
+        customer = customer or _customer_of(a, b)
         needs = [name for name in (*(features or ()), target, customer) if name]
-        a, b = (read_table(side, needs) for side in (a, b))
+        inputs = tuple(path for side in (a, b) for path in getattr(side, "inputs", ()))
+        a, b = (_as_table(side, needs, whole=features is None) for side in (a, b))
         _check_filled("row", a, b)
         found = compare_regions(a, b, model, focus, features, target, customer)
-        found.provenance = replace(found.provenance, inputs=_paths(a, b))
+        found.provenance = replace(found.provenance, inputs=(*inputs, *_paths(a, b)))
     notes = (*found.provenance.notes, _summary(found, "itemset" if model is None else "region"))
     found.provenance = replace(found.provenance, notes=notes, seconds=time.perf_counter() - started)
     return found
+
+
+def _customer_of(a: Any, b: Any) -> str | None:
+    ours, theirs = (getattr(getattr(side, "roles", None), "customer", None) for side in (a, b))
+    return ours if ours == theirs else None
+
+
+def _as_table(side: Any, needs: Sequence[str], whole: bool) -> Table:
+    """The rows of a side: the columns that it `needs`, or the `whole` of it."""
+    if isinstance(side, Transactions):
+        side = side.table if side.roles.item is None else _typed(side, needs, whole)
+    elif isinstance(side, Source) and isinstance(side, RowSource):
+        if isinstance(side, RemoteSource):
+            side.check_rows_fit()
+        side = side.to_arrow(None if whole else list(dict.fromkeys(needs)))
+    return read_table(side, needs)
+
+
+def _typed(side: Transactions, needs: Sequence[str], whole: bool) -> dict[str, Any]:
+    return {name: side.column(name) for name in (side.columns if whole else needs)}
 
 
 def _of_baskets(a: Source, b: Source, size: Size, query: SetQuery, focus: Focus) -> Changes:

@@ -16,13 +16,13 @@ from tidemine.data.thresholds import Share, min_count, share, whole
 from tidemine.data.transactions import Transactions, ticks
 from tidemine.patterns.extending import Extended, with_owners
 from tidemine.patterns.items import Items
-from tidemine.patterns.taxonomy.taxonomy import Levels, Taxonomy
+from tidemine.patterns.taxonomy.taxonomy import Taxonomy
 from tidemine.patterns.voting import SCORES, Ballot, best_sellers
 from tidemine.results.plain import PlainTable
 from tidemine.runtime.arrays import Int32s, Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted
-from tidemine.verbs.asking import opened
+from tidemine.verbs.asking import levels_of, opened
 from tidemine.verbs.rules import rules
 
 MIN_COUNT = 5
@@ -129,14 +129,11 @@ def evaluate(
 
 
 def _at_level(source: Source, taxonomy: Taxonomy | None, level: Items) -> Transactions:
-    if taxonomy is None:
-        if level is not None:
-            raise TidemineError("`level` needs a `taxonomy`.")
+    levels = levels_of(source, taxonomy, level)
+    if levels is None:
         return source.load()
-    levels = Levels(taxonomy, level)
     if not levels.single:
-        raise TidemineError(f"To evaluate, choose one `level` of {', '.join(taxonomy.levels)}.")
-    levels.check(source)
+        raise TidemineError(f"To evaluate, choose one `level` of {', '.join(levels.tree.levels)}.")
     return Extended(source, levels).load()
 
 

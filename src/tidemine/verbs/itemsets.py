@@ -66,7 +66,7 @@ def itemsets(
     sets = SetQuery(kind, min_length, max_length, method=method)
     ranges = RangeQuery(intervals, completeness, max_range, cuts, categorical)
     with opened(source) as pinned:
-        source = extended(pinned, size, max_length, taxonomy, level, ranges)
+        source = extended(pinned, size, max_length, taxonomy, level, ranges, method)
         question = Question.of(source, size, sets, include, exclude)
 
         def attempt(count: int, cap: int | None, limit: int) -> Itemsets:

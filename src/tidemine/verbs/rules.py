@@ -10,6 +10,7 @@ from tidemine.patterns.items import Items
 from tidemine.patterns.ranges import RangeQuery
 from tidemine.patterns.rules import Rules
 from tidemine.patterns.rules.deriving import mine_rules
+from tidemine.patterns.rules.measures import measure_names
 from tidemine.patterns.rules.query import RuleQuery
 from tidemine.patterns.taxonomy import Taxonomy
 from tidemine.patterns.thresholds import Search, Size
@@ -18,6 +19,8 @@ from tidemine.runtime.limits import MAX_RESULTS
 from tidemine.verbs.asking import Question, extended, opened
 
 READABLE = 20_000
+
+_FROM_BASKETS = frozenset({"adjusted_lift", "customers"})
 
 
 def rules(
@@ -78,8 +81,12 @@ def rules(
         raise TidemineError("A rule has at least two items, so `max_length` must be 2 or more.")
     sets = SetQuery(kind, min_length, max_length, method=method)
     ranges = RangeQuery(intervals, completeness, max_range, cuts, categorical)
-    with opened(source) as pinned:
-        source = extended(pinned, size, max_length, taxonomy, level, ranges)
+    measures = measure_names(measures)
+    fetching = min_customers is not None or not _FROM_BASKETS.isdisjoint(measures)
+    with opened(source, fetching) as pinned:
+        if fetching and not pinned.loadable:
+            pinned.load()  # which says why not
+        source = extended(pinned, size, max_length, taxonomy, level, ranges, method)
         question = Question.of(source, size, sets, include, exclude)
         query = RuleQuery.parse(
             source,

@@ -1,8 +1,7 @@
 """The ``trend`` verb."""
 
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,21 @@ import pyarrow.compute as pc
 
 from tidemine.data import coding
 from tidemine.data.columns import blanked, joined, pick
-from tidemine.data.grouping import Groups
 from tidemine.data.labels import text_array
 from tidemine.data.readers.table import find_column
 from tidemine.data.sets import Sets
 from tidemine.data.source import Source
-from tidemine.data.transactions import Transactions
-from tidemine.patterns.counting import holders
+from tidemine.data.stacking import stacked
+from tidemine.patterns.extending import Extended, named
 from tidemine.patterns.items import Items, Names, check_known, names_of
+from tidemine.patterns.remote import RemoteSource
+from tidemine.patterns.tallies import Tally, by_column, by_value, days_of
+from tidemine.patterns.taxonomy.taxonomy import Levels, Taxonomy
 from tidemine.results.plain import PlainTable
 from tidemine.results.provenance import Provenance
-from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
+from tidemine.runtime.arrays import offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
-from tidemine.verbs.asking import opened
+from tidemine.verbs.asking import levels_of, opened
 
 PERIODS = ("day", "week", "month", "quarter", "year")
 
@@ -34,6 +35,8 @@ def trend(
     consequent: Items = None,
     *,
     by: str | None = None,
+    taxonomy: Taxonomy | None = None,
+    level: Items = None,
 ) -> PlainTable:
     """The support of an itemset, or the confidence of a rule, in each part of the data.
 
@@ -46,21 +49,30 @@ def trend(
         consequent: The right side of a rule.
         by: A column, or "day", "week", "month", "quarter" or "year" of each basket's earliest
             time. By default a warehouse's ``_block``, and elsewhere the month.
+        taxonomy: Lets the items be categories, as for ``itemsets``; so does `level`.
     """
     left, right = _sides(items, consequent)
     with opened(source) as pinned:
-        return _trend(pinned, left, right, by)
+        levels = levels_of(pinned, taxonomy, level)
+        return _trend(pinned, levels, left, right, by)
 
 
-def _trend(source: Source, left: Names, right: Names, by: str | None) -> PlainTable:
+def _trend(
+    source: Source, levels: Levels | None, left: Names, right: Names, by: str | None
+) -> PlainTable:
     started = time.perf_counter()
-    check_known("items", left, source.catalogue())
-    check_known("consequent", right, source.catalogue())
-    name, batches = _batches(source, by)
+    seen = source if levels is None else Extended(source, levels)
+    left = named(seen, "items", left, each=True) or ()
+    right = named(seen, "consequent", right, each=True) or ()
+    if both := set(left) & set(right):
+        raise TidemineError(f"{min(both)!r} cannot be on both sides of a rule.")
+    check_known("items", left, seen.catalogue())
+    check_known("consequent", right, seen.catalogue())
     wanted = _as_sets([left + right, left, right] if right else [left])
-    pieces = [_tally(baskets, values, wanted) for baskets, values in batches]
-    values = [values for values, _ in pieces]
-    merged = coding.code(joined(pa.chunked_array(values)), name).alphabetical()
+    name, pieces = _tallies(source, by, wanted, levels)
+    nothing = Tally(pa.nulls(0, pa.string()), np.zeros((0, len(wanted) + 1), np.int64))
+    pieces = pieces or [nothing]
+    merged = coding.code(joined(stacked([values for values, _ in pieces])), name).alphabetical()
     totals = np.zeros((len(merged.labels) + 1, len(wanted) + 1), np.int64)
     np.add.at(totals, merged.codes, np.concatenate([counts for _, counts in pieces]))
     rows = np.flatnonzero(totals[:, 0])
@@ -80,7 +92,7 @@ def _trend(source: Source, left: Names, right: Names, by: str | None) -> PlainTa
         time.perf_counter() - started,
         {"items": list(left), "consequent": list(right), "by": name},
         {"scans": 1},
-        inputs=source.inputs,
+        inputs=seen.inputs,
     )
     table = pa.Table.from_arrays([labels, *columns.values()], [name, *columns])
     return PlainTable.from_arrow(table, provenance)
@@ -94,8 +106,6 @@ def _sides(items: Any, consequent: Items) -> tuple[Names, Names]:
     left, right = names_of(items), names_of(consequent)
     if not left:
         raise TidemineError("Name at least one item to follow with `items`.")
-    if both := set(left) & set(right):
-        raise TidemineError(f"{min(both)!r} cannot be on both sides of a rule.")
     return left, right
 
 
@@ -105,61 +115,35 @@ def _as_sets(sides: list[Names]) -> Sets:
     return Sets(offsets_of(np.array(list(map(len, sides)))), codes, text_array(names))
 
 
-def _batches(source: Source, by: str | None) -> tuple[str, Iterable[tuple[Sets, pa.Array]]]:
-    """The name for `by`, and the baskets with each one's value of it."""
+def _tallies(
+    source: Source, by: str | None, wanted: Sets, levels: Levels | None
+) -> tuple[str, Sequence[Tally]]:
+    """The name for `by`, and tallies that add up to that of each of its values."""
     is_stored = hasattr(source, "batches_with")
-    described: Any = source if is_stored else source.load()
+    described: Any = source if is_stored or not source.loadable else source.load()
     by = by if by is not None else "_block" if is_stored else "month"
     period = by if by in PERIODS and not find_column(by, described.columns) else None
-    if (column := described.roles.time if period else by) is None:
+    if period and described.roles.time is None:
         raise TidemineError(
             f"`by={by!r}` needs the column that says when: name it with `time`, or set `by` to "
             "another column."
         )
-    batches = described.batches_with(column) if is_stored and len(source) else None
-    if batches is None:
+    column, pieces = None if period else by, None
+    if isinstance(described, RemoteSource):
+        pieces = described.by_column(column, wanted, levels)
+    elif is_stored and len(source):
+        batches = described.batches_with(column or described.roles.time)
+        pieces = batches and [
+            by_value(baskets, days_of(values) if period else values, wanted, levels)
+            for baskets, values in batches
+        ]
+    if pieces is None:
         loaded = described.load(virtual=True) if is_stored else described
-        batches = [(loaded.baskets, loaded.times) if period else _split(loaded, column)]
+        pieces = [by_column(loaded, column, wanted, levels)]
     if period is None:
-        return find_column(by, described.columns) or by, batches
-    return period, ((baskets, _starts(times, period)) for baskets, times in batches)
-
-
-def _split(loaded: Transactions, column: str) -> tuple[Sets, pa.Array]:
-    """The baskets that ``where(column = value)`` gives for each value in turn."""
-    coded, groups = coding.code(loaded.column(column), column), loaded.rows.groups
-    numbers, everywhere = coded.codes + 1, np.ones(len(coded.codes), bool)
-    least, most = (
-        groups.reduce(f, numbers, e) for f, e in ((np.minimum, 2**31 - 1), (np.maximum, 0))
-    )
-    if np.any(least != most):
-        pairs = groups.ids.astype(np.int64) * (len(coded.labels) + 1) + numbers
-        finer = coding.code(blanked(to_arrow(pairs), groups.ids >= 0))
-        rows = replace(loaded.rows, groups=Groups.from_ids(finer.codes, len(finer.labels)))
-        loaded = Transactions(rows, loaded.roles)
-    return loaded.baskets, pick(coded.labels, loaded.extreme(np.minimum, numbers, everywhere) - 1)
-
-
-def _starts(times: pa.Array, period: str) -> pa.Array:
-    """The first day of each time's period. Weeks start on Monday."""
-    if not pa.types.is_temporal(times.type) and len(times):
-        raise TidemineError(f"`by={period!r}` needs dates, but the times are numbers.")
-    times = pc.local_timestamp(times) if getattr(times.type, "tz", None) else times
-    days = coding.code(times.cast(pa.date32(), safe=False) if len(times) else pa.nulls(0, "date32"))
-    return pick(pc.floor_temporal(days.labels.cast(pa.date32()), unit=period), days.codes)
-
-
-def _tally(baskets: Sets, values: pa.Array, wanted: Sets) -> tuple[pa.Array, Int64s]:
-    """Each value, with null last, and for each its baskets and those that hold each set."""
-    coded = coding.code(values)
-    size = len(coded.labels) + 1
-    groups = coded.codes % size
-    offsets, numbers = holders(baskets, wanted)
-    counts = [groups, *np.split(groups[numbers], offsets[1:-1])]
-    labels = pick(coded.labels, np.append(np.arange(size - 1), -1))
-    return labels.cast(values.type), np.stack(
-        [np.bincount(each, minlength=size) for each in counts], 1
-    )
+        return find_column(by, described.columns) or by, pieces
+    # Weeks start on Monday.
+    return period, [Tally(pc.floor_temporal(days, unit=period), counts) for days, counts in pieces]
 
 
 def _ratio(above: Any, below: Any) -> pa.Array:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from tidemine.cli.command import Argument, Option, Options, command
 from tidemine.cli.output import OutputOptions
+from tidemine.cli.regions import RegionOptions
 from tidemine.cli.sources import ReadingOptions
 from tidemine.cli.thresholds import ThresholdOptions
 from tidemine.runtime.errors import TidemineError
@@ -37,7 +38,9 @@ class StatisticOptions(Options):
     aggregate: Annotated[str, Option("The deviation: the sum or max of the differences.")] = "sum"
     scaled: Annotated[bool, Option("Divide each difference by its mean support.")] = False
     resamples: Annotated[int, Option("Refits for the p-value; 0 skips it.")] = 99
-    resampling: Annotated[str, Option("bootstrap or permutation.")] = "bootstrap"
+    resampling: Annotated[
+        str | None, Option("bootstrap, or permutation: the default with --model.")
+    ] = None
     seed: Annotated[int, Option("The same seed gives the same p-value.")] = 0
     fdr: Annotated[str, Option("The false discovery rate; 1 lists every set.", "SHARE")] = "5%"
 
@@ -46,6 +49,7 @@ class StatisticOptions(Options):
 def compare(
     sides: SideOptions,
     patterns: PatternOptions,
+    regions: RegionOptions,
     statistics: StatisticOptions,
     output: OutputOptions,
 ) -> None:
@@ -56,13 +60,18 @@ def compare(
 
       tidemine compare june.csv july.csv --basket order_id --item product --min-support 1%
       tidemine compare shop.tm --where-a "region = 'east'" --where-b "region = 'west'"
+      tidemine compare 2024.csv 2025.csv --model tree --setting max_depth=3 --target left
     """
     if sides.b is None and None in (sides.where_a, sides.where_b):
         raise TidemineError("Give a second source, or both `where_a` and `where_b`.")
     from tidemine.verbs.compare import compare
 
-    a = sides.reading.open(sides.a, sides.where).pinned()
-    b = a if sides.b is None else sides.reading.open(sides.b, sides.where)
+    options = patterns.given() | statistics.given() | regions.keywords()
+    opening = sides.reading.open
+    if regions.model is not None:
+        opening, options["customer"] = sides.reading.open_rows, sides.reading.roles.customer
+    a = opening(sides.a, sides.where).pinned()
+    b = a if sides.b is None else opening(sides.b, sides.where)
     a = a if sides.where_a is None else a.where(sides.where_a)
     b = b if sides.where_b is None else b.where(sides.where_b)
-    output.emit(compare(a, b, **patterns.given(), **statistics.given()))
+    output.emit(compare(a, b, **options))

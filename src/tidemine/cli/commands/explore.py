@@ -3,9 +3,11 @@
 import contextlib
 import sys
 import threading
+from dataclasses import replace
 from typing import Annotated
 
 from tidemine.cli.command import Argument, Option, command
+from tidemine.cli.extensions import TaxonomyOptions
 from tidemine.cli.sources import ReadingOptions
 
 
@@ -13,6 +15,7 @@ from tidemine.cli.sources import ReadingOptions
 def explore(
     source: Annotated[str, Argument("A warehouse, a file, a glob or a database URL.")],
     reading: ReadingOptions,
+    tree: TaxonomyOptions,
     port: Annotated[int | None, Option("Default: 8765, or any free one if that is taken.")] = None,
     no_browser: Annotated[bool, Option("Only print the address.")] = False,
 ) -> None:
@@ -22,17 +25,24 @@ def explore(
 
       tidemine explore shop.tm
       tidemine explore sales.csv --basket order_id --item product --time bought_at
+      tidemine explore shop.tm --taxonomy products.csv --levels category,department
     """
     import webbrowser
 
     from tidemine.explorer import Explorer
+    from tidemine.explorer.categories import Categories
     from tidemine.language import spelling
     from tidemine.warehouse import Warehouse
 
     opened = reading.open(source)
     options = {} if isinstance(opened, Warehouse) else reading.given()
     origin = f"{spelling.text(source)} {spelling.reading(options)}".strip()
-    explorer = Explorer(opened, origin, port)
+    categories = None
+    if tree.taxonomy is not None and tree.taxonomy_item is None and not (tree.child or tree.parent):
+        tree = replace(tree, taxonomy_item=getattr(opened, "roles", reading.roles).item)
+    if chosen := tree.keywords(reading):
+        categories = Categories(chosen["taxonomy"], chosen["level"], tree.clause())
+    explorer = Explorer(opened, origin, port, categories)
     print(explorer.url, flush=True)
     print("Open that address in a browser. Ctrl-C stops the explorer.", file=sys.stderr)
     if not no_browser:

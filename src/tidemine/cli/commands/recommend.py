@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from tidemine.cli.command import Option, Options, command
+from tidemine.cli.commands.itemsets import SearchOptions
 from tidemine.cli.commands.rules import RuleOptions, SideOptions
 from tidemine.cli.extensions import TaxonomyOptions
 from tidemine.cli.output import OutputOptions
@@ -50,6 +51,7 @@ def recommend(
     judging: RuleOptions,
     items: ItemOptions,
     sides: SideOptions,
+    search: SearchOptions,
     tree: TaxonomyOptions,
     output: OutputOptions,
 ) -> None:
@@ -71,7 +73,7 @@ def recommend(
         _refuse(trial.given(), "needs `evaluate`")
     if judging.measures:
         _refuse({"measures": judging.measures}, "adds columns to rules, not to suggestions")
-    mining = size.given() | judging.given() | items.given() | sides.given()
+    mining = size.given() | judging.given() | items.given() | sides.given() | search.given()
     scores, taxonomy = scoring.given(), tree.keywords(source.reading)
     if _holds_rules(source):
         if "exclude" in mining:

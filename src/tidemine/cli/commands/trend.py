@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from tidemine.cli.command import Option, command
+from tidemine.cli.extensions import TaxonomyOptions
 from tidemine.cli.output import OutputOptions
 from tidemine.cli.sources import SourceOptions
 
@@ -11,6 +12,7 @@ from tidemine.cli.sources import SourceOptions
 def trend(
     source: SourceOptions,
     output: OutputOptions,
+    tree: TaxonomyOptions,
     items: Annotated[
         list[str], Option("An item of the set, or of the rule's left side. Repeat it.", "ITEM")
     ],
@@ -32,4 +34,5 @@ def trend(
     """
     from tidemine.verbs.trend import trend
 
-    output.emit(trend(source.open(), items, consequent, by=by), rows=60)
+    found = trend(source.open(), items, consequent, by=by, **tree.keywords(source.reading))
+    output.emit(found, rows=60)

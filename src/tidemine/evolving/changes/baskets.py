@@ -15,16 +15,19 @@ from tidemine.data.sets import Sets
 from tidemine.data.source import Counted, Source
 from tidemine.data.thresholds import Threshold
 from tidemine.data.transactions import Transactions, ticks
-from tidemine.evolving.changes.focus import Focus
+from tidemine.evolving.changes.focus import Focus, p_value_of
+from tidemine.evolving.changes.lots import by_lots
 from tidemine.evolving.changes.pool import Pool
 from tidemine.evolving.changes.result import Changes, changes_between
 from tidemine.evolving.changes.significance import Side
 from tidemine.patterns import engine
 from tidemine.patterns.counting import count_in, count_sets, holders
 from tidemine.patterns.finding import SetQuery, find_sets
+from tidemine.patterns.remote import RemoteSource
+from tidemine.patterns.tallies import LOTS
 from tidemine.results.provenance import Provenance
 from tidemine.runtime.arrays import Floats, Int64s
-from tidemine.runtime.errors import TidemineError, TooManyResults
+from tidemine.runtime.errors import TooManyResults
 from tidemine.runtime.messages import counted
 
 _HOLDERS_AT_ONCE = 1 << 23
@@ -94,29 +97,29 @@ def compare_baskets(a: Transactions, b: Transactions, fitting: Fitting, focus: F
 
 
 def compare_counts(a: Source, b: Source, fitting: Fitting, focus: Focus) -> Changes:
-    """For sources whose baskets cannot be loaded, and so cannot be resampled."""
-    if a.has_customers or b.has_customers:
-        raise TidemineError(
-            "Allowing for customers needs both sides in memory, which these sources rule out. "
-            "Compare smaller slices, or leave out `customer` to take baskets as independent."
-        )
+    """For sources whose baskets cannot be loaded, and so are counted in lots."""
     sets, in_a, in_b = fitting.refine(a, b)
     in_a, in_b = replace(in_a, sizes=_sizes(a)), replace(in_b, sizes=_sizes(b))
+    chance = by_lots(a, b, sets, in_a, in_b, focus)
     recorded, verdict = focus.verdict(focus.deviation(in_a, in_b), [], "basket")
-    notes = [f"{verdict} It has no p-value, as resampling needs both sides in memory."]
-    provenance = _provenance(in_a, in_b, recorded, 0, notes)
-    return changes_between(sets, in_a, in_b, provenance, fdr=focus.fdr)
+    if focus.resamples:
+        observed, *by_chance = chance.deviations.tolist()
+        p_value = p_value_of(observed, by_chance)
+        recorded |= {"p_value": p_value, "resampling": "permutation", "lots": LOTS}
+        unit = "basket" if chance.inflation is None else "customer"
+        verdict = (
+            f"{verdict.rstrip('.')}: p = {p_value:.2g} from "
+            f"{counted(focus.resamples, 'permutation')} of {LOTS} lots of {unit}s."
+        )
+    provenance = _provenance(in_a, in_b, recorded, focus.resamples, [verdict])
+    return changes_between(sets, in_a, in_b, provenance, fdr=focus.fdr, inflation=chance.inflation)
 
 
-def _sizes(source: Source) -> Int64s | None:
-    """The number of baskets of each size, unless the source lets no basket out."""
-    if own := getattr(source, "basket_sizes", None):
-        return own()
-    try:
-        parts = [np.bincount(batch.lengths) for batch in source.batches()]
-    except TidemineError:
-        return None
-    return np.array([sum(counts) for counts in itertools.zip_longest(*parts, fillvalue=0)])
+def _sizes(source: Source) -> Int64s:
+    """The number of baskets of each size."""
+    if isinstance(source, RemoteSource) and not source.loadable:
+        return source.basket_sizes()
+    return np.bincount(source.coded().lengths)
 
 
 def _provenance(

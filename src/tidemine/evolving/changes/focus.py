@@ -9,7 +9,7 @@ import numpy as np
 from tidemine.data.thresholds import whole
 from tidemine.evolving.changes.pool import Pool
 from tidemine.evolving.changes.significance import Side
-from tidemine.runtime.arrays import Int64s
+from tidemine.runtime.arrays import Floats, Int64s
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted
 from tidemine.runtime.threads import DONE, STOP, cooperate
@@ -42,11 +42,19 @@ class Focus:
             raise TidemineError(f"`resamples` can be at most {MAX_RESAMPLES:,}; 999 is plenty.")
 
     def deviation(self, a: Side, b: Side) -> float:
-        gaps = np.abs(a.supports - b.supports)
-        if self.scaled:
-            gaps = np.divide(2 * gaps, a.supports + b.supports, out=gaps, where=gaps > 0)
+        return float(self.combined(self.gaps(a.supports, b.supports)))
+
+    def gaps(self, a: Floats, b: Floats) -> Floats:
+        """The difference that each pattern makes, given its two supports."""
+        gaps = np.abs(a - b)
+        return np.divide(2 * gaps, a + b, out=gaps, where=gaps > 0) if self.scaled else gaps
+
+    def combined(self, gaps: Floats) -> Floats:
+        """The deviation that the last axis makes."""
+        if self.aggregate == "max":
+            return gaps.max(axis=-1, initial=0)
         # Sorted, so that the rounding does not depend on the order in which threads found them.
-        return float(np.sort(gaps).sum() if self.aggregate == "sum" else gaps.max(initial=0))
+        return np.sort(gaps).sum(axis=-1)
 
     def resample(self, pool: Pool, refit: Callable[[Int64s, Int64s], R]) -> list[R]:
         """``refit(rows_a, rows_b)`` for each pair of sides drawn from the pool, on all cores."""
@@ -70,9 +78,13 @@ class Focus:
         recorded = asdict(self) | {"deviation": observed}
         if not by_chance:
             return recorded, f"The deviation is {observed:,.4g}."
-        as_large = sum(each >= observed * (1 - _TIE) for each in by_chance)
-        p_value = (1 + as_large) / (1 + len(by_chance))
+        p_value = p_value_of(observed, by_chance)
         return recorded | {"p_value": p_value}, (
             f"The deviation is {observed:,.4g}, where chance gives {np.median(by_chance):,.4g}: "
             f"p = {p_value:.2g} from {counted(len(by_chance), 'resample')} of {unit}s."
         )
+
+
+def p_value_of(observed: float, by_chance: Sequence[float]) -> float:
+    as_large = sum(each >= observed * (1 - _TIE) for each in by_chance)
+    return (1 + as_large) / (1 + len(by_chance))

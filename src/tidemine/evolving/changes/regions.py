@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tidemine.data import coding
 from tidemine.data.coding import Coded
+from tidemine.data.columns import plain
 from tidemine.data.labels import text_array
 from tidemine.data.readers.table import Table, find_column
 from tidemine.data.regions import OUTSIDE, RegionModel, Regions
@@ -75,7 +77,7 @@ def compare_regions(
     names = _features(a, b, features, [name for name in (target, customer) if name])
     rows = _stacked(a, b, [*names, target] if target else names)
     customers = [coding.code(side.raw(customer), customer) if customer else None for side in (a, b)]
-    pool = Pool((len(a), len(b)), customers)
+    pool = Pool((len(a), len(b)), customers, _ranks(rows))
     rows = rows.take(arrays.to_arrow(pool.order))
     unlabelled = Coded(np.full(len(rows), -1, np.int32), text_array([]))
     classes = coding.code(rows[target], target).alphabetical() if target else unlabelled
@@ -117,6 +119,17 @@ def compare_regions(
     described = columns.stored(items(order))
     in_a, in_b = (Side(side.counts[order], side.total) for side in (found.a, found.b))
     return Changes.of(described, in_a, in_b, q[order], np.arange(len(order)), provenance)
+
+
+def _ranks(rows: pa.Table) -> list[Int64s]:
+    """A key that puts the rows in an order that owes nothing to that of the input."""
+    keys = [
+        (field.name, "ascending") for field in rows.schema if not pa.types.is_nested(field.type)
+    ]
+    if not keys:
+        return []
+    rows = pa.Table.from_arrays(list(map(plain, rows.columns)), rows.column_names)
+    return [np.argsort(arrays.to_numpy(pc.sort_indices(rows, keys), np.int64))]
 
 
 def _evidence(found: _Refinement) -> Floats:

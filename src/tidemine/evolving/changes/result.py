@@ -70,7 +70,8 @@ class Changes(Result):
 
     @property
     def unit(self) -> str:  # type: ignore[override]
-        return "row" if "model" in self.provenance.options else "basket"
+        options = self.provenance.options
+        return options.get("unit", "row" if "model" in options else "basket")
 
     @property
     def deviation(self) -> float | None:

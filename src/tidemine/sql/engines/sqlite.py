@@ -1,6 +1,7 @@
 """SQLite, in this process. It has no table functions, so lists cross as text and return as JSON."""
 
 import functools
+import hashlib
 import sqlite3
 import unicodedata
 from collections.abc import Callable
@@ -28,7 +29,7 @@ class Connection(Session):
         # This mode creates nothing. Read-only mode would leave a WAL database's side files behind.
         uri = f"{self.address.path.as_uri()}?mode=rw"
         connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
-        for function, operands in ((compose, 1), (bitmap, 2), (meet, 2), (ones, 2)):
+        for function, operands in ((compose, 1), (scramble, 1), (bitmap, 2), (meet, 2), (ones, 2)):
             called = f"tidemine_{function.__name__}"
             connection.create_function(called, operands, function, deterministic=True)
         try:
@@ -136,6 +137,12 @@ def _on_text(function: Callable[..., Int64s]) -> Callable[..., str]:
 
 def compose(text: str | None) -> str | None:
     return text and unicodedata.normalize("NFC", text)
+
+
+def scramble(text: str | None) -> int | None:
+    if text is None:
+        return None
+    return int(hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()[:7], 16)
 
 
 def bitmap(places: str, size: int) -> bytes:
