@@ -43,3 +43,20 @@ def test_mistakes(cli, words, message):
     status, out, err = cli(f"compare {words} {READ}")
     assert (status != 0, out) == (True, "")
     assert message in err
+
+
+def test_through_a_model(cli, folder):
+    for name, old in (("early", 30), ("late", 60)):
+        rows = [f"{age},{age > old},{age // 2}\n" for age in range(18, 80) for _ in range(5)]
+        (folder / f"{name}.csv").write_text("age,left,home\n" + "".join(rows))
+    model = tm.TreeClassifier(max_depth=1)
+    wanted = tm.compare("early.csv", "late.csv", model=model, target="left", customer="home")
+    model.save("tree.model")
+    for words in ("tree --setting max_depth=1", "tree.model"):
+        line = f"compare early.csv late.csv --target left --customer home --model {words}"
+        assert cli(f"{line} -o changes.parquet").status == 0
+        assert list(tm.read("changes.parquet")) == list(wanted) != []
+    line = "compare early.csv late.csv --model kmeans --setting n_clusters=2 --features age"
+    assert "The deviation is 0," in cli(f"{line} --resamples 3").err
+    assert "max_depth" in cli("compare early.csv late.csv --model tree --setting depth=2").err
+    assert "--target needs a --model" in cli("compare early.csv late.csv --target left").err

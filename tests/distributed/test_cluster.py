@@ -13,6 +13,8 @@ import pytest
 import tidemine as tm
 from tidemine.data.sets import Sets
 from tidemine.distributed import Partitions, cluster, grid, reading
+from tidemine.distributed.fragments import Fragments
+from tidemine.distributed.packing import Packed
 from tidemine.patterns.candidates import next_level, singles
 
 distributed = pytest.importorskip("distributed")
@@ -120,7 +122,7 @@ def test_no_basket_comes_to_the_client(workers, sales, in_memory, export, folder
     assert tm.rules(big, **options).to_arrow() == tm.rules(whole, **options).to_arrow()
     assert list(tm.trend(big, "3", by="store")) == list(tm.trend(whole, "3", by="store"))
     assert fetched
-    assert not [ref for ref in fetched if ref.key.startswith(("tidemine_value", "tidemine_read"))]
+    assert not [ref for ref in fetched if ref.type in (Fragments, Packed, pa.Table)]
 
 
 def test_dask_dataframe(workers, sales, expected):

@@ -23,3 +23,9 @@ def test_sequences_carry_on():
     model = tm.load(STORED / "sequences.model")  # at count 2, of two customers who bought tea
     model.update(purchases([(1, 2, "jam"), (2, 3, "jam")]))
     assert [row["sequence"] for row in model.result()] == [[["jam"]], [["tea"]], [["tea"], ["jam"]]]
+
+
+def test_a_digest_of_sequences_is_kept():
+    assert not len(tm.load(STORED / "sequences.model").digest())  # its state had none
+    digest = tm.load(STORED / "sequences-2.model").digest()  # 20 who bought tea came back for jam
+    assert [(row["change"], row["count_b"]) for row in digest] == [("entered", 20)] * 2

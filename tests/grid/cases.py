@@ -47,7 +47,7 @@ def case(verb, **options):
 def _of_sets(verb):
     """The options that itemsets and rules share."""
     return [
-        case(verb, min_count=9, min_length=3, max_length=3, include="jam", exclude="rice"),
+        case(verb, min_count=14, min_length=3, max_length=3, include="jam", exclude="rice"),
         case(verb, min_support=0.08, kind="maximal"),
         case(verb, top=7),
         case(verb, min_count=50, taxonomy=TAXONOMY),
@@ -86,7 +86,9 @@ CASES = [
     ),
     case("trend", items="scone", consequent="jam", by="week"),
     case("trend", items=["milk", "oats"], by="till"),
-    case("trend", items="drinks", consequent="larder", by="store", taxonomy=TAXONOMY, level="aisle"),
+    case(
+        "trend", items="drinks", consequent="larder", by="store", taxonomy=TAXONOMY, level="aisle"
+    ),
     case("evaluate", n=2, holdout=0.3, seed=3, by="lift", fill=True, min_confidence=0.6),
     case("evaluate", n=1, taxonomy=TAXONOMY, level="aisle"),
 ]

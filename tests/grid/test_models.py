@@ -22,7 +22,8 @@ class Feed:
             tables = [block.table() for block in blocks]
         else:
             tables = [block.transactions().to_arrow() for block in blocks]
-            self.roles = {k: value for k, value in vars(blocks[0].transactions().roles).items() if value}
+            roles = vars(blocks[0].transactions().roles)
+            self.roles = {role: column for role, column in roles.items() if column}
         self.columns = tables[0].column_names
         self.tables = [self._distinct(table, number) for number, table in enumerate(tables)]
 

@@ -13,15 +13,18 @@ from tests.grid.refusals import REFUSALS, outcome
 SIDES = {"source", "a", "b"}
 
 
-
 def parameters(verb):
     found = inspect.signature(getattr(tm, verb)).parameters
-    return {n: each for n, each in found.items() if n not in SIDES and each.kind != each.VAR_KEYWORD}
+    return {
+        n: each for n, each in found.items() if n not in SIDES and each.kind != each.VAR_KEYWORD
+    }
 
 
 @functools.cache
 def in_memory(records=False):
-    return tm.transactions(RECORDS, layout="records") if records else tm.transactions(SALES, **ROLES)
+    return (
+        tm.transactions(RECORDS, layout="records") if records else tm.transactions(SALES, **ROLES)
+    )
 
 
 @functools.cache

@@ -210,6 +210,13 @@ def test_a_user_who_may_only_select(reader):
         assert mined(inside, method) == mined(db, "cursor") == mined(db)
     with pytest.raises(tm.TidemineError, match="needs temporary functions"):
         mined(inside, "udf")
+    tree = tm.Taxonomy({"a": "letters", "c": "letters"})
+    for ask in (
+        lambda source: tm.itemsets(source, min_count=1, taxonomy=tree),
+        lambda source: tm.trend(source, "letters", by="tid", taxonomy=tree),
+        lambda source: tm.compare(source.where("tid = 1"), source.where("tid > 1"), 0.5, fdr=1),
+    ):
+        assert list(ask(inside)) == list(ask(db))
 
 
 def test_a_password_appears_nowhere(reader, folder):

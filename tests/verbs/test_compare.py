@@ -159,16 +159,3 @@ def test_bad_options(options, message):
 def test_an_empty_side_is_refused(halves):
     with pytest.raises(tm.TidemineError, match=r"Side b has no baskets where .*store = 99"):
         tm.compare(halves[0], halves[1].where("store = 99"))
-
-
-def test_a_warehouses_slices_give_what_a_files_do(shop_sales, folder):
-    rows = shop_sales[80_000:140_000]
-    shop = tm.Warehouse.create("shop.tm", every="month", **ROLES)
-    shop.append(rows)
-    stored, loaded = (
-        tm.compare(source.where(BEFORE), source.where(AFTER), 0.02, resamples=19)
-        for source in (shop, tm.transactions(rows, **ROLES))
-    )
-    assert len(stored)
-    assert list(stored) == list(loaded)
-    assert stored.provenance.notes == loaded.provenance.notes

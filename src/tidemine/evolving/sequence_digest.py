@@ -17,9 +17,8 @@ from tidemine.evolving.changes.result import FDR, Changes
 from tidemine.evolving.changes.significance import Side, p_values, q_values
 from tidemine.evolving.digest import described, only_in
 from tidemine.patterns.sequences.patterns import Patterns
-from tidemine.results import columns
 from tidemine.results.provenance import Provenance
-from tidemine.runtime.arrays import Int64s, offsets_of
+from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +62,20 @@ class SequenceSnapshot:
         rows = rows[((q <= FDR) & (moves == np.sign(b.supports - a.supports)))[rows]]
         rows = rows[np.argsort(q[rows], kind="stable")]
         provenance = Provenance("digest", self.total, self.min_count, options={"unit": "customer"})
-        changes = Changes.of(columns.stored(crossed.to_arrow()), a, b, q, rows, provenance)
+        changes = Changes.of(lambda rows: _in_words(crossed.take(rows)), a, b, q, rows, provenance)
         return described(changes, "sequence", moves, sides)
+
+
+def _in_words(patterns: Patterns) -> pa.Array:
+    """An entry for each step, as in ``["pasta", "then basil + oil"]``."""
+    lists = patterns.to_arrow().to_pylist()
+    steps = naming.text_array(
+        "then " * bool(at) + " + ".join(map(str, step))
+        for each in lists
+        for at, step in enumerate(each)
+    )
+    offsets = offsets_of(np.array([len(each) for each in lists], np.int64)).astype(np.int32)
+    return pa.ListArray.from_arrays(to_arrow(offsets), steps)
 
 
 def _joined(*parts: Patterns) -> Patterns:
