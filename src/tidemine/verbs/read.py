@@ -59,6 +59,12 @@ KINDS = {
         | dict.fromkeys(["support_a", "support_b", "ratio", "q_value"], _SHARE),
         {"explained_by": pa.string()},
     ),
+    "estimates": Kind(
+        "results.estimates",
+        "Estimates",
+        {"aggregate": pa.string(), "sampled_rows": _COUNT},
+        dict.fromkeys(["estimate", "low", "high"], _SHARE),
+    ),
     "table": Kind("results.plain", "PlainTable", {}),
 }
 """A file names a key of this table, never a class. A text file is known by its columns."""
@@ -128,8 +134,11 @@ def _checked(table: pa.Table, kind: Kind, file: File) -> pa.Table:
     """The table with the types of its kind. Files get edited, so nothing is taken on trust."""
     columns = dict(zip(table.column_names, table.columns, strict=True))
     for name, column in columns.items():
-        if pa.types.is_null(column.type):
-            columns[name] = column.cast((kind.columns | kind.optional).get(name, _SHARE))
+        is_whole = pa.types.is_integer(column.type) and kind.optional.get(name) == _SHARE
+        if pa.types.is_null(column.type) or is_whole:
+            columns[name] = column.cast(
+                (kind.columns | kind.optional).get(name, _SHARE), safe=False
+            )
     for name, wanted in kind.columns.items():
         column = columns[name]
         try:
@@ -139,7 +148,9 @@ def _checked(table: pa.Table, kind: Kind, file: File) -> pa.Table:
         except pa.ArrowException:
             sound = False
         if not sound:
-            what = "lists of items" if is_list(wanted) else "numbers"
+            what = (
+                "numbers" if is_number(wanted) else "lists of items" if is_list(wanted) else "text"
+            )
             raise TidemineError(f"Column {name} of {file.name} must hold {what} in every row.")
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 

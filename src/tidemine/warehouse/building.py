@@ -35,8 +35,8 @@ class Builder:
         self._labels = self._known = version.labels
         self._recorder = Recorder(draft)
 
-    def add(self, rows: pa.Table, append: str, block: str, period: int | None) -> None:
-        """Store rows in which those of each basket lie side by side."""
+    def add(self, rows: pa.Table, append: str, block: str, period: int | None) -> str:
+        """Store rows in which those of each basket lie side by side. Returns the part's name."""
         rows = rows.select([n for n in rows.column_names if rows[n].null_count < len(rows)] or [0])
         name = files.new_id()
         try:
@@ -44,6 +44,7 @@ class Builder:
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise TidemineError(f"Parquet cannot hold a column; leave it out. {error}") from None
         self.derive(name, rows, {"append": append, "block": block, "period": period}, stored)
+        return name
 
     def derive(
         self, name: str, rows: pa.Table, place: Mapping[str, Any], stored: StoredFile

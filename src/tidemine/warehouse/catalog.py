@@ -42,6 +42,9 @@ INSERT INTO head VALUES ('', 0, '');
 _PATIENCE = 60.0
 """Seconds to wait while another process reads the catalog, or commits to it."""
 
+_MOMENT = 0.1
+"""Seconds that a writer waits in silence, since the lock may be held just to log a question."""
+
 
 class Draft:
     """The next version, while it is being written. Nobody else sees it until it is committed."""
@@ -52,6 +55,8 @@ class Draft:
         self.touched: set[tuple[str, str]] = set()
         self.is_forgetting = False
         """Whether rows are being deleted, so that no trace of them may stay in any state."""
+        self.at_hand: dict[str, pa.Table] = {}
+        """The rows of some new parts, by name, which therefore need not be read back."""
         self._version: Version | None = base
 
     @property
@@ -111,7 +116,7 @@ class Catalog:
         """A draft, which is committed if the block ends without an error."""
         try:
             with self._connected() as connection:
-                if not _lock(connection, 0):
+                if not _lock(connection, _MOMENT):
                     log.warning("Waiting for another writer to finish with %s.", self.shown)
                     if not _lock(connection, wait):
                         raise TidemineError(
@@ -126,6 +131,12 @@ class Catalog:
             raise self._unwritable(error.strerror or error) from None
         finally:
             self.sweep()
+
+    @contextlib.contextmanager
+    def standing_still(self) -> Iterator[Version | None]:
+        """The latest version, which no writer changes meanwhile; None if one is at work."""
+        with self._connected() as connection:
+            yield self._read(connection) if _lock(connection, 0.003) else None
 
     def sweep(self) -> None:
         """Remove the files that no version needs, unless a writer is at work or none may be."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,9 @@ from tidemine.warehouse.version import MAIN, Version, schema_record
 
 _LONGEST_NAME = 200
 
+_AT_HAND = 1 << 25
+"""The most cells of an append that stay in memory, for the sample to be drawn from."""
+
 
 @dataclass(frozen=True)
 class Receipt:
@@ -44,6 +47,18 @@ class Receipt:
 
     def __repr__(self) -> str:
         return "\n".join([self.summary, *self.notes])
+
+
+def combined(receipts: Sequence[Receipt]) -> Receipt:
+    """What several appends did together."""
+    if len(receipts) == 1:
+        return receipts[0]
+    rows, baskets = sum(each.rows for each in receipts), sum(each.baskets for each in receipts)
+    blocks = tuple(dict.fromkeys(block for each in receipts for block in each.blocks))
+    notes = tuple(dict.fromkeys(note for each in receipts for note in each.notes))
+    files = f"{sum(map(bool, receipts)):,} of {counted(len(receipts), 'file')}"
+    summary = f"Appended {files}: {counted(rows, 'row')} in {counted(len(blocks), 'block')}."
+    return Receipt(summary, None, rows, baskets, blocks, notes)
 
 
 def checked_name(name: object, noun: str) -> str:
@@ -168,7 +183,9 @@ def _add(
         _refuse_overlap(cuts.keys, draft.version.parts)
     builder, written = Builder(draft), 0
     for piece in cuts.pieces(name, number):
-        builder.add(piece.rows, name, piece.block, piece.period)
+        part = builder.add(piece.rows, name, piece.block, piece.period)
+        if written + len(piece.rows) <= _AT_HAND // rows.num_columns:
+            draft.at_hand[part] = piece.rows
         written += len(piece.rows)
     builder.finish()
     record = {"number": number, "digest": digest, "rows": written, "file": incoming.file}

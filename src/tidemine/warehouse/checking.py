@@ -11,6 +11,7 @@ from tidemine.warehouse.catalog import Catalog, Draft
 from tidemine.warehouse.entries import Entry
 from tidemine.warehouse.files import Damaged, StoredFile
 from tidemine.warehouse.parts import Part
+from tidemine.warehouse.sample import segments, upkeep
 from tidemine.warehouse.version import Version
 
 _Faults = list[tuple[Entry, StoredFile]]
@@ -35,7 +36,8 @@ def check(catalog: Catalog, wait: float, rebuild: bool) -> Checked:
     catalog.verify()
     version, faults = catalog.pin(lambda version: ((version, found := _faults(version)), not found))
     lost = [(part, file) for part, file in faults if file.name.startswith("rows/")]
-    if rebuild or len(lost) < len(faults):
+    stale = _stale(version)
+    if rebuild or stale or len(lost) < len(faults):
         try:
             with catalog.writing(wait) as draft:
                 _repair(draft, _faults(draft.base), rebuild)
@@ -56,7 +58,13 @@ def check(catalog: Catalog, wait: float, rebuild: bool) -> Checked:
             f"{named}{more}Rows cannot be rebuilt: restore each file from a backup, or drop or "
             "replace its append. Then check again."
         )
-    return Checked(len(version.file_names()), tuple(file.name for _, file in faults))
+    return Checked(len(version.file_names()), (*(file.name for _, file in faults), *stale))
+
+
+def _stale(version: Version) -> list[str]:
+    """A release that knew no samples may have changed the rows since."""
+    is_stale = version.of_kind("sampling") and not upkeep.is_current(version)
+    return ["the sample"] if is_stale else []
 
 
 def _faults(version: Version) -> _Faults:
@@ -82,6 +90,8 @@ def _repair(draft: Draft, faults: _Faults, everything: bool) -> None:
     for entry in version.of_kind("model").values():
         if everything or entry in broken:
             tracking.rebuild(draft, entry)
+    if everything or _stale(version) or any(entry.kind == segments.KIND for entry in broken):
+        upkeep.repair(draft)
 
 
 def _derive(builder: Builder, part: Part, version: Version) -> None:

@@ -193,6 +193,24 @@ class Filter:
             return self._test.passes(functools.cache(lambda name: values.to_ticks(fetch(name))))
         return conditions.mask(self.condition, self._names, fetch, rows)
 
+    def literals(self) -> list[tuple[str, pa.Array, bool]] | None:
+        """Each column with the ticks that it is compared to, and whether as a bound.
+
+        None if the condition's text may hold any other value.
+        """
+        if not self._test.is_plain or re.search(r"--|/\*", self.condition):
+            return None
+        found, tests = [], [self._test]
+        while tests:
+            match tests.pop():
+                case _Junction(_, inner):
+                    tests += inner
+                case _Order(column, _, value):
+                    found.append((column, pa.repeat(value, 1), True))
+                case _Membership(column, members, _):
+                    found.append((column, members, False))
+        return found
+
     def _compile(self, node: Node, negated: bool) -> _Test:
         """Negations are pushed down to the comparisons, where a null then simply fails."""
         if node["type"] == "OPERATOR_NOT":

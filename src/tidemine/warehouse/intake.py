@@ -1,5 +1,6 @@
 """Reading what is appended: any file or frame, as one typed table."""
 
+import glob
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
@@ -23,6 +24,7 @@ from tidemine.data.source import Source
 from tidemine.data.transactions import Transactions
 from tidemine.runtime.arrays import to_arrow
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.messages import printable
 from tidemine.warehouse.settings import VIRTUAL, Settings
 
 _BARE = (".dat", ".basket", ".spmf")
@@ -48,6 +50,19 @@ class Incoming:
                 piece = pa.concat_arrays(self.rows[name].slice(first, 1 << 20).chunks)
                 digest.update(pa.record_batch([piece], names=[""]).serialize())
         return digest.hexdigest()
+
+
+def matching(data: Any) -> list[str] | None:
+    """The files that a pattern matches, in order. None if `data` is not a pattern."""
+    if not isinstance(data, str | os.PathLike) or "://" in (text := os.fspath(data)):
+        return None
+    pattern = os.path.expanduser(text)  # noqa: PTH111
+    if not glob.has_magic(pattern) or os.path.lexists(pattern):
+        return None
+    found = sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))  # noqa: PTH207
+    if not found:
+        raise TidemineError(f"No file matches {printable(text)}.")
+    return found
 
 
 def read(

@@ -69,16 +69,16 @@ class Part(Entry):
         """Some columns of every row."""
         names = self._stored(schema)
         stored = self._parquet().read(names, use_threads=self.rows > 1 << 20) if names else None
-        return self._completed(stored, schema, self.rows)
+        return self.completed(stored, schema, self.rows)
 
     def stream(self, schema: pa.Schema, size: int) -> Iterator[pa.Table]:
         """Like `read`, at most `size` rows at a time."""
         if names := self._stored(schema):
             for batch in self._parquet().iter_batches(size, columns=names):
-                yield self._completed(batch, schema, len(batch))
+                yield self.completed(batch, schema, len(batch))
         else:
             for first in range(0, self.rows, size):
-                yield self._completed(None, schema, min(size, self.rows - first))
+                yield self.completed(None, schema, min(size, self.rows - first))
 
     def _stored(self, schema: pa.Schema) -> list[str]:
         return [name for name in schema.names if not self.is_constant(name)]
@@ -88,7 +88,9 @@ class Part(Entry):
 
         return pq.ParquetFile(pa.BufferReader(self.files["rows"].read()), pre_buffer=False)
 
-    def _completed(self, stored: Any, schema: pa.Schema, rows: int) -> pa.Table:
+    def completed(self, stored: Any, schema: pa.Schema, rows: int) -> pa.Table:
+        """Some columns, of which `stored` has those that vary."""
+
         def column(field: pa.Field) -> Column:
             if self.is_constant(field.name):
                 return self.constant(field, rows)

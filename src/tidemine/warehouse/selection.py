@@ -82,9 +82,10 @@ class Selection:
         """`parts` chooses some in place of a condition."""
         self.version, self.condition = version, condition
         self.parts, self._open = version.parts if parts is None else parts, set[Part]()
+        self.filter: Filter | None = None
         if condition is not None:
-            self._filter = Filter(condition, version.fields)
-            surely, possibly = self._filter.judge(self._ranges, len(self.parts))
+            self.filter = self._filter = Filter(condition, version.fields)
+            surely, possibly = self._filter.judge(self.ranges, len(self.parts))
             self._open = {self.parts[at] for at in np.flatnonzero(possibly & ~surely).tolist()}
             self.parts = [self.parts[at] for at in np.flatnonzero(possibly).tolist()]
 
@@ -92,10 +93,19 @@ class Selection:
         """Keep every file that it can need within reach. False if one is gone."""
         of_kind = self.version.of_kind
         ledgers = [of_kind("ledger")[name] for name in {p.ledger for p in self.parts} if name]
-        entries = (*of_kind("items").values(), *ledgers, *self.parts)
+        entries = (*of_kind("items").values(), *of_kind("sample").values(), *ledgers, *self.parts)
         return sum(entry.hold() for entry in entries) == len(entries)
 
-    def _ranges(self, column: str) -> Ranges:
+    @property
+    def is_whole(self) -> bool:
+        """Whether the catalog shows that every row of its parts passes."""
+        return not self._open
+
+    def is_sure_of(self, part: Part) -> bool:
+        return part not in self._open
+
+    def ranges(self, column: str) -> Ranges:
+        """Of all the version's parts."""
         version, key = self.version, ("ranges", column)
         if key not in version.cache:
             version.cache[key] = Ranges.of(version.parts, version.fields[column])

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data import conditions
+from tidemine.data.aggregates import Question
 from tidemine.data.columns import joined
 from tidemine.data.rows import Roles
 from tidemine.data.sets import Sets
@@ -22,6 +23,7 @@ from tidemine.warehouse import planner, relation, values
 from tidemine.warehouse.catalog import Catalog
 from tidemine.warehouse.listing import list_blocks
 from tidemine.warehouse.parts import Pick, by_basket, gather
+from tidemine.warehouse.sample import answering, questions
 from tidemine.warehouse.selection import Selection, runs
 from tidemine.warehouse.version import Version
 
@@ -140,6 +142,19 @@ class Slice(MiningSource):
 
     def count(self, sets: Sets) -> Int64s:
         return planner.count(self._selection, sets)
+
+    def _estimate(
+        self, aggregates: object, by: object, confidence: float | None, learn: bool
+    ) -> tuple[Question, answering.Outcome]:
+        """For the verb ``estimate``. Without a `confidence`, the answer is exact."""
+        selection = self._selection
+        question = Question.parse(aggregates, by, list(selection.version.fields))
+        outcome = answering.answer(selection, question, confidence)
+        if learn and outcome.passing and (self.condition or question.by):
+            grouped = tuple(term.text for term in question.by)
+            asked = questions.Asked(self.condition, grouped, outcome.passing / outcome.stored)
+            questions.log(self._catalog, selection.version, asked)
+        return question, outcome
 
     @property
     def row_count(self) -> int:

@@ -11,18 +11,19 @@ from tidemine.data.blocks import Binding
 from tidemine.data.model import Model
 from tidemine.data.readers.options import Reading
 from tidemine.data.rows import Roles
-from tidemine.data.thresholds import Share
+from tidemine.data.thresholds import Share, whole
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted, log, printable
 from tidemine.warehouse import catalog, changes, checking, intake, tracking
 from tidemine.warehouse.catalog import Catalog, Draft
 from tidemine.warehouse.changes import Receipt
 from tidemine.warehouse.listing import list_appends, list_models
+from tidemine.warehouse.sample import plan, upkeep
 from tidemine.warehouse.settings import Settings, names_of
 from tidemine.warehouse.slices import Slice
 from tidemine.warehouse.version import Version
 
-KEEPERS: list[Callable[[Draft], None]] = [tracking.keep_up]
+KEEPERS: list[Callable[[Draft], None]] = [tracking.keep_up, upkeep.keep_up]
 """What keeps derived state in step with the rows. Each is called with every draft in which parts
 have come or gone, and may compare ``draft.base`` with ``draft.version``, write files, and put
 entries of a kind of its own. All of it is committed together with the rows, or not at all."""
@@ -65,6 +66,7 @@ class Warehouse(Slice):
         stored_support: Share = 0.001,
         separator: str | None = None,
         ignore_case: bool = False,
+        sample: Share | int | None = None,
     ) -> Self:
         """Make an empty warehouse in a new folder. Without `item` it holds plain records.
 
@@ -76,13 +78,19 @@ class Warehouse(Slice):
             split_by: Columns to cut blocks by as well, such as the region.
             stored_support: Sets this common in a block have their counts stored. Questions at
                 twice this support or more gain most; any other is answered too.
+            sample: The size of the sample that ``estimate`` uses, as for `tune`. By default 1%.
         """
         when = "+".join(map(str, time)) if isinstance(time, list | tuple) else time
         roles = Roles(names_of(basket), item, customer, cast("str | None", when), quantity)
         cuts = every, names_of(split_by)
         settings = Settings.parse(roles, *cuts, stored_support, separator, ignore_case)
+        size = None if sample is None else plan.size_of(sample)
         catalog.create(_folder(path), settings)
-        return cls(path)
+        made = cls(path)
+        if size is not None:
+            with made._catalog.writing(made.wait) as draft:
+                plan.Plan(size).store(draft)
+        return made
 
     def __repr__(self) -> str:
         version = self._version
@@ -112,12 +120,21 @@ class Warehouse(Slice):
         """Store a file or a frame, whole or not at all. Data that is stored changes nothing.
 
         Args:
+            data: A pattern such as ``"sales/*.csv"`` makes an append of each file, in order.
             name: What `drop` and `replace` call this append. By default, its number.
             context: Columns that the data lacks, each with one value: ``{"region": "west"}``.
             layout: As for ``transactions``, in a warehouse that has `item` and no `basket`.
             reading: `encoding`, `day_first`, `decimal` and `sheet`, as for ``transactions``.
         """
         name = None if name is None else changes.checked_name(name, "an append")
+        if (found := intake.matching(data)) is not None:
+            if name is not None and len(found) > 1:
+                raise TidemineError("`name` names one append; give one file with it.")
+            receipts = []
+            for path in found:
+                log.info("%s:", printable(path))
+                receipts.append(self.append(path, name, context=context, layout=layout, **reading))
+            return changes.combined(receipts)
         incoming = intake.read(data, self.settings, context, layout, Reading(**reading))
         return self._change(lambda draft: changes.append(draft, incoming, name), incoming.notes)
 
@@ -142,6 +159,27 @@ class Warehouse(Slice):
     def delete(self, condition: str) -> Receipt:
         """Remove the rows that pass an SQL expression from every file and model."""
         return self._change(lambda draft: changes.delete(draft, condition))
+
+    def tune(
+        self,
+        sample: Share | int | None = None,
+        *,
+        forget: bool = False,
+        random_state: int | None = None,
+    ) -> upkeep.Tuned:
+        """Draw the sample anew, leaning to the rows that the latest estimates needed.
+
+        Args:
+            sample: Its size from now on: a share of the rows, a number of rows, or 0 for none.
+            forget: Clear the logged questions first, so that the sample is uniform.
+            random_state: Another seed draws another sample.
+        """
+        size = None if sample is None else plan.size_of(sample)
+        seed = None if random_state is None else whole("random_state", random_state, least=0)
+        with self._catalog.writing(self.wait) as draft:
+            tuned = upkeep.tune(draft, size, seed, forget)
+        self._latest = None
+        return tuned
 
     def track(
         self,

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 Folder = Annotated[str, Argument("The warehouse's folder.", "WAREHOUSE")]
 Append = Annotated[str, Argument("The append, as blocks --appends lists it.")]
 
+SAMPLE_HELP = "The sample that estimate uses: a share such as 2%, a number of rows, or 0 for none."
+
 
 class WriterOptions(Options):
     """A warehouse that is to be changed."""
@@ -92,6 +94,7 @@ def init(
         str | None, Option("What stands between the items of one line or cell.", "TEXT")
     ] = None,
     ignore_case: Annotated[bool, Option("Treat Tea and tea as one item.")] = False,
+    sample: Annotated[str | None, Option(f"{SAMPLE_HELP} Default: 1%.", "SIZE")] = None,
 ) -> None:
     """Make an empty warehouse. Without --item, it holds plain records.
 
@@ -107,6 +110,7 @@ def init(
         stored_support=stored_support,
         separator=separator,
         ignore_case=ignore_case,
+        sample=sample,
     )
     log.info(f"Made the warehouse {printable(warehouse)}. Add to it with tidemine append.")
 
@@ -115,7 +119,7 @@ def init(
 def append(
     writer: WriterOptions,
     files: Annotated[
-        list[str], Argument("CSV, TSV, Parquet or xlsx files, or a database URL.", "FILE")
+        list[str], Argument("CSV, TSV, Parquet or xlsx files, a glob, or a database URL.", "FILE")
     ],
     data: DataOptions,
     name: Annotated[

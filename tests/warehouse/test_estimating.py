@@ -1,0 +1,216 @@
+"""Estimates: the estimators, their intervals, the exact answers, and the result."""
+
+import itertools
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import tidemine as tm
+from tests.oracle import aggregates as oracle
+from tests.warehouse.sales import condition, passing, sales
+from tests.warehouse.visits import by_group, sample_of, visits
+from tidemine.data.aggregates import Groups
+from tidemine.results.estimates import Estimates
+from tidemine.warehouse.sample import intervals
+
+ROWS = visits(0, 40_000)
+
+
+@pytest.fixture
+def shop(make):
+    shop = make(roles={"time": "day"}, every="week")
+    shop.append(ROWS)
+    return shop
+
+
+def test_the_worked_example():
+    copies, found = [(10, 1), (20, 1), *[(30, 3)] * 3, *[(40, 3)] * 3], []
+    for chosen in itertools.combinations(copies, 3):
+        y, frequencies = np.array(chosen, float).T
+        rest = 8 / 3 / frequencies, intervals.Design(3, 8), intervals.Shape()
+        asked = (("sum", y), ("count", np.ones(3)), ("avg", y))
+        found.append([intervals.estimated(f, Groups.of([], 3), v, *rest)[0][0] for f, v in asked])
+    assert len(found) == 56
+    assert np.mean(found, axis=0) == pytest.approx([100, 4, 26.73], abs=0.005)
+
+
+def test_an_estimate_is_the_textbook_one_of_the_stored_sample(shop):
+    for _ in range(20):
+        tm.estimate(shop.where("store = 1"))
+    shop.tune()
+    sample = sample_of(shop)
+    columns = [sample.column(name).to_pylist() for name in ("store", "hour")]
+    frequencies = sample._rows["frequency"].to_pylist()
+    copies = [(h * (s < 9), f) for s, h, f in zip(*columns, frequencies, strict=True)]
+    right, error = oracle.icicle_sum(copies, sample.population)
+    [row] = tm.estimate(shop.where("store < 9"), "sum(hour)")
+    assert row["estimate"] == pytest.approx(right)
+    for half in (right - row["low"], row["high"] - right):
+        assert 1.96 * error <= half < 1.15 * 1.96 * error
+    [wider] = tm.estimate(shop.where("store < 9"), "sum(hour)", confidence="99%")
+    assert wider["low"] < row["low"] < row["high"] < wider["high"]
+
+
+def test_exact_answers_match_the_oracle_on_every_kind_of_source(make):
+    rows, rng, shop = sales(1), random.Random(0), make(every="week", sample=100)
+    shop.append(rows)
+    loaded = tm.transactions(rows, basket="id", item="item")
+    values = {
+        "*": lambda row: 1,
+        "store": lambda row: row["store"],
+        "price * qty": lambda row: row["price"] and row["price"] * row["qty"],
+    }
+    for _ in range(15):
+        chosen, by = condition(rng), rng.sample(["store", "region", "price"], rng.randrange(3))
+        inner = rng.choice(list(values))
+        function = "count" if inner == "*" else rng.choice(["count", "sum", "avg"])
+        kept = passing(rows, chosen).to_pylist()
+        right = oracle.grouped(kept, function, values[inner], lambda r, by=by: (*map(r.get, by),))
+        right = right or ({} if by else {(): 0 if function == "count" else None})
+        for source in (shop, tm.records(rows), loaded):
+            found = tm.estimate(source.where(chosen), f"{function}({inner})", by=by, exact=True)
+            assert by_group(found) == by_group(found, "low") == pytest.approx(right)
+            assert all(found["exact"].to_pylist())
+        assert by_group(tm.estimate(shop.where(chosen), by=by)).keys() == right.keys()
+
+
+def test_an_estimate_reads_no_rows_and_the_catalog_gives_what_it_knows(shop):
+    found = tm.estimate(shop, "count(*), count(till), count(price), AVG(price) AS usual")
+    assert found["aggregate"].to_pylist() == ["count(*)", "count(till)", "count(price)", "usual"]
+    assert found["exact"].to_pylist() == [True, True, False, False]
+    assert found["estimate"].to_pylist()[:2] == [len(ROWS), len(ROWS["till"].drop_null())]
+    assert (found.provenance.method, found.provenance.work["rows_read"]) == ("icicles", 0)
+
+
+def test_too_few_matches_are_answered_exactly_and_it_says_so(shop):
+    found = tm.estimate(shop.where("store = 3 AND hour = 3"), "sum(price)")
+    kept = passing(ROWS, "store = 3 AND hour = 3").to_pylist()
+    assert by_group(found) == pytest.approx(oracle.grouped(kept, "sum", lambda row: row["price"]))
+    assert found[0]["exact"]
+    assert "Answered exactly: too few sampled rows" in repr(found)
+
+
+def test_a_group_that_the_sample_lacks_is_found_by_reading_only_its_part(shop):
+    def ask(opened):
+        return tm.estimate(opened.where("region = 'west'"), "sum(hour)", by="store")
+
+    first = ask(shop)
+    assert by_group(first, "exact") == {(store,): False for store in range(5)}
+    assert (first.provenance.work["censuses_taken"], first.provenance.work["rows_read"]) == (1, 0)
+    shop.tune()
+    late = {"day": ROWS["day"][:3], "store": [77, None, 78], "hour": [5, 6, 7]}
+    shop.append(pa.table(late | {"region": ["west", "west", "east"]}))
+    assert 77 not in sample_of(shop).column("store").to_pylist()
+    found = ask(tm.Warehouse(shop.path))
+    assert [(row["store"], row["estimate"]) for row in found.where("exact")] == [(77, 5), (None, 6)]
+    assert len(found) == 7
+    assert found.provenance.work["censuses_taken"] == 0
+    assert found.provenance.work["rows_read"] <= 3
+
+
+@pytest.mark.parametrize("by", ["store", "store, till", "store % 3", "_block", "id // 39999"])
+def test_no_group_is_ever_absent(shop, by):
+    shop.append(visits(1, 4).set_column(2, "store", pa.array([50, 51, None, 3])))
+    for _ in range(2):
+        for chosen in ("true", "region = 'east'", "price > 2 AND store <> 50", "store IS NULL"):
+            found, right = (tm.estimate(shop.where(chosen), by=by, exact=e) for e in (False, True))
+            assert list(by_group(found)) == list(by_group(right))
+            assert by_group(found.where("exact")).items() <= by_group(right).items()
+        shop.tune()
+
+
+def test_what_the_sample_cannot_see_is_not_estimated(make):
+    rng, rows = np.random.default_rng(0), 100_000
+    columns = {"giant": rng.random(rows), "rare": np.zeros(rows), "same": np.ones(rows)}
+    columns |= {"endless": rng.random(rows), "wild": rng.pareto(1.1, rows)}
+    for name, value in (("giant", 1e6), ("rare", 1), ("same", 2), ("endless", np.inf)):
+        columns[name][7] = value
+    shop = make(roles={})
+    shop.append(pa.table(columns))
+    for (name, values), function in itertools.product(columns.items(), ("sum", "avg")):
+        [row] = tm.estimate(shop, f"{function}({name})")
+        assert row["exact"], name
+        assert row["estimate"] == pytest.approx(
+            values.sum() if function == "sum" else values.mean()
+        )
+
+
+def test_an_expression_need_only_work_where_the_condition_holds(make):
+    shop = make(roles={})
+    shop.append(pa.table({"code": [str(n % 9) if n % 2 else "none" for n in range(20_000)]}))
+    [row] = tm.estimate(shop.where("code <> 'none'"), "avg(CAST(code AS INTEGER))")
+    assert (row["exact"], row["estimate"]) == (False, pytest.approx(4, abs=0.4))
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl"])
+def test_estimates_are_written_and_read_back(shop, tmp_path, suffix):
+    path = tmp_path / f"out.{suffix}"
+    for rows, by in ((shop, "region, till"), (shop.where("store = 99"), None)):
+        found = tm.estimate(rows, ["avg(price)", "count(*)"], by=by)
+        found.write(path)
+        assert isinstance(back := tm.read(path), Estimates)
+        assert list(back) == list(found)
+        assert back["estimate"].type == pa.float64()
+    tm.estimate(shop, "sum(price)", by="region").write(tmp_path / "report.html")
+
+
+def test_files_frames_and_empty_warehouses(make, tmp_path):
+    pq.write_table(table := pa.table({"low": [1, 1, None], "a b": [1.0, 2, 4]}), tmp_path / "t.pq")
+    for source in (table, table.to_pandas(), (tmp_path / "t.pq").rename(tmp_path / "t.parquet")):
+        found = tm.estimate(source, 'sum("a b")', by="low")
+        assert (found.columns[0], by_group(found)) == ("by_low", {(1,): 3, (None,): 4})
+    with pytest.raises(tm.TidemineError, match="is the input"):
+        found.write(tmp_path / "t.parquet")
+    assert by_group(tm.estimate(make().path)) == {(): 0}
+    with pytest.raises(tm.TidemineError, match="Only a warehouse keeps a sample"):
+        tm.estimate(tm.partitions(str(tmp_path / "*.parquet"), basket="low", item="a b"))
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        ({"aggregates": "max(price)"}, "count, sum or avg"),
+        ({"aggregates": "sum(price) / sum(hour)"}, "count, sum or avg"),
+        ({"aggregates": "count(DISTINCT store)"}, "Distinct"),
+        ({"aggregates": "sum(prise)"}, "Did you mean 'price'"),
+        ({"aggregates": "sum(region)"}, "needs numbers"),
+        ({"aggregates": "sum(*)"}, "needs a column"),
+        ({"aggregates": "sum(random())"}, "the expression.*volatile"),
+        ({"aggregates": "sum((SELECT 1))"}, "subquery"),
+        ({"aggregates": []}, "Say what"),
+        ({"by": 3}, "`by` takes text"),
+        ({"by": "[store]"}, "single values"),
+        ({"confidence": 95}, "between 0 and 1"),
+    ],
+)
+def test_a_bad_question_is_explained(shop, question, message):
+    with pytest.raises(tm.TidemineError, match=message):
+        tm.estimate(shop, **question)
+
+
+def test_the_commands(shop):
+    program = """if True:
+        import sys
+        from tidemine.cli import main
+        ask = ["estimate", sys.argv[1], "sum(price * 2)", "--where", "store < 2", "--by", "store"]
+        for words in (ask, ["tune", sys.argv[1], "--sample", "10%"]):
+            try:
+                sys.argv[1:], folder = words, sys.argv[1]
+                main()
+            except SystemExit as stop:
+                assert not stop.code
+        assert "pandas" not in sys.modules
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", program, shop.path], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    header, *rows, tuned = done.stdout.splitlines()
+    assert header == "store,aggregate,estimate,low,high,exact,sampled_rows"
+    assert [row.split(",")[:2] for row in rows] == [[store, "sum(price * 2)"] for store in "01"]
+    assert tuned == "The sample holds 4,000 of 40,000 rows, and is tuned to 1 question."
