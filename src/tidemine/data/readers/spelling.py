@@ -110,6 +110,8 @@ _DATE = (
 )
 _DAY_FIRST = "Set `day_first=True` or `day_first=False` to say whether the day comes first."
 _MICROS = 1_000_000
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
+"""The years 1 to 9999, which Python can show."""
 
 
 class _Fields:
@@ -153,6 +155,13 @@ def parse_clock(text: pa.Array) -> pa.Array:
 
 def parse_dates(text: pa.Array, day_first: bool | None) -> pa.Array:
     """Dates, or timestamps if any has a time. Those with zones become instants, in UTC."""
+    dates = _any_dates(text, day_first)
+    days = filled(dates.cast(pa.date32(), safe=False).view(pa.int32()), 0, np.int32)
+    require((days >= _FIRST_DAY) & (days <= _LAST_DAY))
+    return dates
+
+
+def _any_dates(text: pa.Array, day_first: bool | None) -> pa.Array:
     for kind in (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
             text[:1].cast(kind)
