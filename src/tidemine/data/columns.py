@@ -97,10 +97,10 @@ def trimmed(text: Column) -> Column:
 
 def composed(text: Column) -> Column:
     """Text in which no accent stands apart from its letter."""
-    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+    accented = text.filter(pc.invert(pc.string_is_ascii(text))).unique()
+    if pc.utf8_normalize(accented, "NFC").equals(accented):
         return text
-    coded = joined(text).dictionary_encode()
-    return pc.utf8_normalize(coded.dictionary, "NFC").take(coded.indices)
+    return pc.utf8_normalize(text, "NFC")
 
 
 def as_labels(values: pa.Array) -> pa.Array:
