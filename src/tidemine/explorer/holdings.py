@@ -15,6 +15,7 @@ from tidemine.results.plain import PlainTable
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
+from tidemine.streams.answers import Estimate, Steps
 from tidemine.warehouse import Warehouse
 
 _SUGGESTIONS = 20
@@ -74,15 +75,31 @@ def warehouse(session: Session, state: State) -> dict[str, Any]:
 def model(session: Session, state: State) -> dict[str, Any]:
     """Whatever a model's result is: its own picture if it has one, and its rows or its text."""
     learned = _warehouse(session).model(state.text("model")).result()
+    if isinstance(learned, Estimate):
+        return {"title": learned.guarantee, "table": _first_rows(learned)}
+    if isinstance(learned, PlainTable):
+        title = " ".join([f"{views.heading(learned)}.", *learned.provenance.notes])
+        return {"title": title, "table": _first_rows(learned), "figure": _picture(learned)}
     if isinstance(learned, Result):
-        page = learned.head(_MODEL_ROWS)
         figure = plots.figure(learned, n=_MODEL_ROWS if learned.kind == "itemsets" else None)
-        return {"title": views.heading(learned), "table": cells(page), "figure": figure}
+        return {"title": views.heading(learned), "table": _first_rows(learned), "figure": figure}
     if not hasattr(learned, "plot"):
         return {"text": "\n".join(map(printable, str(learned).splitlines()))}
     drawn = json.loads(learned.plot().to_json())
     drawn["layout"].setdefault("height", 480)
     return {"figure": drawn}
+
+
+def _first_rows(learned: Result | Estimate) -> dict[str, Any]:
+    rows = learned if isinstance(learned, Result) else PlainTable.from_arrow(learned.to_arrow())
+    return cells(rows.head(_MODEL_ROWS))
+
+
+def _picture(table: PlainTable) -> dict[str, Any] | None:
+    """A single column, such as a sample, has nothing to be drawn against."""
+    if isinstance(table, Steps):
+        return table.figure()
+    return plots.figure(table, n=_MODEL_ROWS) if len(table.columns) > 1 else None
 
 
 def _warehouse(session: Session) -> Warehouse:

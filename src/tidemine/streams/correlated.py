@@ -5,7 +5,6 @@ bounds on the running totals up to it, and is dropped by the rule of GK, so the 
 """
 
 import math
-import numbers
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.streams import values
 from tidemine.streams.answers import Estimate
 from tidemine.streams.ranks import thinned
-from tidemine.streams.summary import Summary, error_of, is_table, percent, tables
+from tidemine.streams.summary import Summary, error_of, is_finite, is_table, percent, tables
 
 _FINEST = 1 / 50
 """The width of the buckets at the threshold, as a share of the widest."""
@@ -71,7 +70,7 @@ class CorrelatedAggregate(Summary):
         check_choice("aggregate", aggregate, ("count", "sum", "avg"))
         check_choice("op", op, (">", ">=", "<", "<="))
         check_choice("threshold", threshold, ("avg", "min", "max"))
-        if not isinstance(factor, numbers.Real) or not math.isfinite(factor):
+        if not is_finite(factor):
             raise TidemineError(f"`factor` must be a number, such as 1.1; got {factor!r:.60}.")
         self.aggregate, self.op, self.threshold = aggregate, op, threshold
         self.factor, self.error = float(factor), error_of(error, 1e-4)

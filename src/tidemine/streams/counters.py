@@ -15,7 +15,7 @@ from tidemine.streams.hashing import GOLDEN
 
 T = TypeVar("T")
 
-_TASK = 1 << 18
+_TASK = 1 << 17
 """The values of one task. It is fixed, so that answers do not depend on the number of threads."""
 
 _ROOM = 1 << 14
@@ -29,8 +29,8 @@ class Tally(NamedTuple):
     counts: Int64s
     rows: Int64s
 
-    def take(self, entries: Array) -> "Tally":
-        return Tally(*(part[entries] for part in self))
+    def take(self, entries: Array | slice) -> "Tally":
+        return Tally._make(part[entries] for part in self)
 
 
 def combined(tallies: list[Tally]) -> Tally:
@@ -65,10 +65,10 @@ def _tallies(values: pa.Array, seed: int, row: int) -> Iterator[Tally]:
             done, used = _tally(hashes, row, slots, *tally, used)
             hashes, row = hashes[done:], row + done
             if len(hashes):
-                yield Tally(*(part[1:] for part in tally))
+                yield tally.take(slice(1, None))
                 tally = None
     if tally is not None:
-        yield Tally(*(part[1 : used + 1] for part in tally))
+        yield tally.take(slice(1, used + 1))
 
 
 @kernel

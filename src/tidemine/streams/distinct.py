@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from tidemine.data.thresholds import Share
 from tidemine.runtime.arrays import Array, Words, u64
 from tidemine.runtime.intrinsics import lowest_bit
 from tidemine.runtime.kernels import kernel
+from tidemine.runtime.threads import over_spans
 from tidemine.streams import hashing
 from tidemine.streams.answers import Estimate
 from tidemine.streams.summary import ValueSummary, error_of, percent, seed_of
@@ -57,14 +58,23 @@ class Distinct(ValueSummary):
     def result(self) -> Estimate:
         """The estimate: a float, with `low` and `high`."""
         if self._registers is None:
-            return Estimate(*[len(self._listed)] * 3, self.guarantee)  # type: ignore[arg-type]
+            size = len(self._listed)
+            return Estimate(size, size, size, self.guarantee)
         estimate, margin = _cardinality(self._registers), _DEVIATIONS * self.standard_error
         low, high = math.floor(estimate / (1 + margin)), math.ceil(estimate / (1 - margin))
         value, low, high = (min(each, self.count) for each in (round(estimate), low, high))
         return Estimate(value, low, high, self.guarantee)
 
     def _add(self, present: pa.Array) -> None:
-        self._absorb(hashing.chunks(present, self.seed))
+        def part(first: int, last: int) -> Any:
+            own = self.copy()
+            own._absorb(hashing.chunks(present[first:last], self.seed))
+            return own
+
+        first, *others = over_spans(part, len(present))
+        self._become(first)
+        for other in others:
+            self._merge(other)
 
     def _merge(self, other: Self) -> None:
         if other._registers is None:
@@ -103,7 +113,7 @@ def _cardinality(registers: Array) -> float:
     size, counts = len(registers), np.bincount(registers)
     total = float(counts[1:] @ 0.5 ** np.arange(1, len(counts)))
     free = float(counts[0]) / size
-    total += size * (free + sum(free ** 2.0**k * 2 ** (k - 1) for k in range(1, 40)))
+    total += size * (free + sum(free**2.0**k * 2 ** (k - 1) for k in range(1, 40)))
     return 0.7213 / (1 + 1.079 / size) * size**2 / total
 
 

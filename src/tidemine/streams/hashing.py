@@ -28,6 +28,7 @@ _LARGE, _FRACTION, _TEXT, _TIME = (
 )
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _MASK = 2**64 - 1
+_TENTH = _MASK // 10
 _GLIMPSE = 256
 
 
@@ -35,6 +36,7 @@ def chunks(values: pa.Array, seed: int) -> Iterator[Words]:
     """The hashes of ``values.present``, CHUNK at a time. Each overwrites the one before."""
     kind, salt = values.type, np.uint64(scrambled(seed))
     out = arrays.empty(min(CHUNK, len(values)), np.uint64)
+    numbers: Array
     if kind == pa.string():
         offsets, text = text_buffers(values)
     elif pa.types.is_temporal(kind):
@@ -132,7 +134,8 @@ def _word_at(text: Array, start: int, length: int) -> int:
     if start + 8 <= len(text):
         for k in range(8):
             word |= u64(text[u64(start) + u64(k)]) << u64(8 * k)
-        return word & (u64(_MASK) >> u64(64 - 8 * min(length, 8)))
+        half = u64(4 * min(max(length, 0), 8))  # one shift by 64 would be undefined
+        return word & ~(u64(_MASK) << half << half)
     for k in range(min(length, 8)):
         word |= u64(text[start + k]) << u64(8 * k)
     return word
@@ -146,7 +149,7 @@ def _digits(text: Array, start: int, end: int) -> tuple[bool, int]:
         return False, number
     for at in range(start, end):
         digit = u64(text[u64(at)]) - u64(48)
-        if digit > u64(9) or number > u64(_MASK // 10) - u64(digit > u64(5)):
+        if digit > u64(9) or number > u64(_TENTH) - u64(digit > u64(5)):
             return False, number
         number = number * u64(10) + digit
     return True, number
@@ -166,7 +169,8 @@ def _hash_text(offsets: Int32s, text: Array, salt: np.uint64, out: Words) -> Non
                 out[i] = _mixed(number, u64(salt) ^ (u64(_LARGE) * (number >> u64(63))))
                 continue
         word = (u64(salt) ^ u64(_TEXT)) + u64(end - start) * u64(_FRACTION)
-        while start < end:
-            word = _mixed(_word_at(text, start, end - start), word)
-            start += 8
+        while start < end:  # two words a round, so that most text takes just one
+            word = (word ^ _word_at(text, start, end - start)) * u64(_TEXT)
+            word = _mixed(word ^ (word >> u64(32)), _word_at(text, start + 8, end - start - 8))
+            start += 16
         out[i] = word

@@ -114,7 +114,7 @@ class HeavyHitters(ValueSummary):
 
     def _merge(self, other: Self) -> None:
         self._lost += other._lost
-        if self._grid is not None:
+        if self._grid is not None and other._grid is not None:
             self._grid = self._grid + other._grid
         theirs = Tally(other._hashes, other._counts, np.arange(len(other._hashes)))
         self._keep([theirs], other._labels)
@@ -122,7 +122,9 @@ class HeavyHitters(ValueSummary):
     def _keep(self, tallies: list[Tally], labels: pa.Array) -> None:
         """Choose among the values held and those of tallies, whose rows are in `labels`."""
         held = len(self._hashes)
-        tally = counters.combined([Tally(self._hashes, self._counts, np.arange(-held, 0)), *tallies])
+        tally = counters.combined(
+            [Tally(self._hashes, self._counts, np.arange(-held, 0)), *tallies]
+        )
         if self._grid is None:
             tally, lost = self._reduced(tally)
             self._lost += lost

@@ -20,7 +20,7 @@ _EXACT = 2048
 _BLOCK = 1 << 17
 _MOST_BUCKETS = 1_000_000
 _MOST_WORK = 3e7
-"""The greatest buckets**3 / error**2, to which the time of a V-optimal histogram is proportional."""
+"""The greatest buckets**3 / error**2, to which a V-optimal histogram's time is proportional."""
 
 
 class Histogram(SeriesSummary):

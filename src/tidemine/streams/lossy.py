@@ -56,7 +56,7 @@ class LossyItemsets(Summary):
         self.max_results = thresholds.whole("max_results", max_results)
         self._sets = self._waiting = Sets.none(NO_VALUES)
         self._counts = self._unseen = np.empty(0, np.int64)
-        """Of each set: its count since it was admitted, and the most that it can have had before."""
+        """Of each set: its count since it was admitted, and the most it can have had before."""
         self._lost = 0
         """The most that a set which is not held can have had, before the waiting baskets."""
 
@@ -84,7 +84,9 @@ class LossyItemsets(Summary):
         """Every set that may reach `min_support`, with the count that it is known to have."""
         support = thresholds.support(self.min_support if min_support is None else min_support)
         if support <= thresholds.exact("error", self.error):
-            raise TidemineError(f"`min_support` must be above the `error`, which is {self.error:g}.")
+            raise TidemineError(
+                f"`min_support` must be above the `error`, which is {self.error:g}."
+            )
         least = thresholds.min_count(support, self.count)
         sets, counts, _ = self._reaching(least)
         return Itemsets(sets, counts, self._provenance("lossy", self.count, least), complete=True)

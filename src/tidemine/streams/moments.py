@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import numbers
 from statistics import NormalDist
 from typing import Any, Self
 
@@ -16,7 +15,14 @@ from tidemine.runtime.arrays import Floats, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.streams import counters, hashing
 from tidemine.streams.answers import Estimate
-from tidemine.streams.summary import ValueSummary, confidence_of, error_of, percent, seed_of
+from tidemine.streams.summary import (
+    ValueSummary,
+    confidence_of,
+    error_of,
+    is_finite,
+    percent,
+    seed_of,
+)
 
 
 class Moments(ValueSummary):
@@ -140,11 +146,11 @@ class Moments(ValueSummary):
 
 
 def _order(order: Any) -> Any:
-    if isinstance(order, bool) or not isinstance(order, numbers.Real) or not 0 < float(order) <= 8:
+    if not is_finite(order) or not 0 < order <= 8:
         raise TidemineError(
             f"`order` must be above 0 and at most 8; got {order!r:.60}. Distinct gives order 0."
         )
-    return int(float(order)) if float(order).is_integer() else float(order)
+    return int(order) if float(order).is_integer() else float(order)
 
 
 def _depth(risk: float) -> int:

@@ -60,11 +60,11 @@ class Quantiles(NumberSummary):
         return _shaped(np.where(np.isnan(limits), np.nan, self._sketch.up_to(limits) / self.count))
 
     def result(self, quantiles: Any = _USUAL) -> PlainTable:
-        """Columns: ``quantile``, its ``estimate``, and the ``low`` and ``high`` that it may be."""
+        """Columns: ``percentile``, its ``estimate``, and the ``low`` and ``high`` it may be."""
         shares = _asked(quantiles).ravel()[: None if self.count else 0]
         is_exact = self.count * self.error <= (27 if self.method == "kll" else 0.5)
         margin = (self.error + 1 / max(self.count, 1)) * (not is_exact) * (shares % 1 > 0)
-        columns = {"quantile": shares, "estimate": self.quantile(shares)}
+        columns = {"percentile": np.round(100 * shares, 10), "estimate": self.quantile(shares)}
         columns["low"] = self.quantile(np.maximum(shares - margin, 0))
         columns["high"] = self.quantile(np.minimum(shares + margin, 1))
         return self._table(self.method, columns)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tidemine.runtime.arrays import Array, Floats, Int64s, Mask
+from tidemine.runtime.arrays import Array, Floats, Int64s, Mask, for_kernel
 from tidemine.runtime.kernels import kernel
 from tidemine.streams import hashing
 
@@ -92,7 +92,7 @@ class Brackets(NamedTuple):
 
     def merged(self, other: "Brackets", total: int, error: float, seed: int) -> "Brackets":
         sides = zip(self._among(other, "left"), other._among(self, "right"), strict=True)
-        values, least, most = map(np.concatenate, sides)
+        values, least, most = Brackets._make(map(np.concatenate, sides))
         order = np.argsort(values, kind="stable")
         least, most = least[order], most[order]
         kept = thinned(least, most, np.full(len(order), 2 * error * total))
@@ -123,7 +123,7 @@ class Brackets(NamedTuple):
 def thinned(least: Array, most: Array, widest: Floats) -> Mask:
     """The entries to keep: the ends, and each whose loss would open a gap past its `widest`."""
     kept = np.ones(len(least), np.bool_)
-    _thin(*(np.ascontiguousarray(each, np.float64) for each in (least, most)), widest, kept)
+    _thin(for_kernel(least, np.float64), for_kernel(most, np.float64), widest, kept)
     return kept
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tidemine.data.thresholds import whole
-from tidemine.runtime.arrays import Floats, Int64s
+from tidemine.runtime.arrays import Array, Floats, Int64s
 from tidemine.runtime.errors import TidemineError
 from tidemine.streams.answers import Steps
 from tidemine.streams.summary import NumberSummary
@@ -43,7 +43,7 @@ class SeriesSummary(NumberSummary):
         """The estimate of their sum. It is within sqrt((end - start) * squared_error)."""
         return float(np.dot(*self._clipped(start, end)))
 
-    def _clipped(self, start: int, end: int | None) -> tuple[Floats, Int64s]:
+    def _clipped(self, start: int, end: int | None) -> tuple[Floats, Array]:
         start, end = whole("start", start, 0), self.count if end is None else whole("end", end, 0)
         if not start <= end <= self.count:
             raise TidemineError(

@@ -5,6 +5,8 @@ every change is made to a copy, which an error or Ctrl-C simply abandons.
 """
 
 import itertools
+import math
+import numbers
 import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -203,6 +205,10 @@ def confidence_of(value: Share) -> float:
 def seed_of(value: int) -> int:
     thresholds.whole("seed", value, least=0)
     return int(value)
+
+
+def is_finite(value: object) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)
 
 
 def percent(share: float) -> str:

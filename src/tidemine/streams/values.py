@@ -1,7 +1,7 @@
 """From whatever holds values to the few forms that summaries read."""
 
-import array
 import contextlib
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data import columns
+from tidemine.data.coding import text_buffers
 from tidemine.data.columns import Column, filled, is_bytes, is_text, joined, plain
 from tidemine.data.labels import spelt_bytes
 from tidemine.data.readers import spelling
 from tidemine.data.readers.files import as_cell
 from tidemine.data.readers.values import arrow_column
-from tidemine.runtime.arrays import Floats, to_arrow, to_numpy
+from tidemine.runtime.arrays import Floats, to_arrow
 from tidemine.runtime.errors import TidemineError
 
 SLICE = 1 << 20
@@ -51,10 +52,12 @@ def as_column(values: Any) -> Column:
 def _listed(values: list[Any]) -> Column:
     """Lists of one plain type go several times faster than the others."""
     kind = type(values[0]) if values else None
-    with contextlib.suppress(TypeError, OverflowError, UnicodeError):
+    with contextlib.suppress(TypeError, struct.error, UnicodeError):
         if kind is int or kind is float:
             code = "q" if kind is int else "d"
-            return to_arrow(np.frombuffer(array.array(code, values), code))
+            return to_arrow(
+                np.frombuffer(struct.Struct(f"{len(values)}{code}").pack(*values), code)
+            )
         if kind is str:
             cells = pc.split_pattern(as_cell("\0".join(values).encode()), "\0").values
             if len(cells) == len(values):
@@ -100,8 +103,9 @@ def present(values: pa.Array) -> pa.Array:
     if not is_text(kind):
         raise TidemineError(f"A summary takes numbers, text or times, one to a row; got {kind}.")
     values = _first_cast(values, pa.string())
-    lengths = to_numpy(pc.binary_length(values), np.int32)
-    return values if lengths.min() else values.filter(to_arrow(lengths > 0))
+    offsets, _ = text_buffers(values)
+    has_text = offsets[1:] > offsets[:-1]
+    return values if has_text.all() else values.filter(to_arrow(has_text))
 
 
 def _first_cast(values: pa.Array, *kinds: pa.DataType) -> pa.Array:
@@ -115,7 +119,7 @@ def as_numbers(values: pa.Array, decimal: str | None = None) -> Floats:
     """Numbers, or text that spells them, with NaN for each that is missing."""
     kind = values.type
     if is_text(kind) or pa.types.is_decimal(kind):
-        values = _parsed(values.cast(pa.large_string()), decimal)
+        values = _parsed(values if is_text(kind) else values.cast(pa.string()), decimal)
     elif not (columns.is_number(kind) or kind in (pa.bool_(), pa.null())):
         raise TidemineError(
             f"This summary needs numbers; got {kind}. Turn times into numbers first, such as "
@@ -140,6 +144,25 @@ def _parsed(text: pa.Array, decimal: str | None) -> pa.Array:
         problem, position = f"can be read in two ways. {doubt.remedy}", doubt.position
     cell = coded.dictionary[position].as_py()
     raise TidemineError(f"This summary needs numbers, and {cell!r:.60} {problem}")
+
+
+def spells_numbers(text: pa.Array, decimal: str | None) -> bool:
+    """Whether all of it does. As in a file, leading zeros make a code and not a number."""
+    try:
+        _parsed(text, decimal)
+    except TidemineError:
+        return False
+    return not spelling.matches(text, r"[-+]?0\d.*").any()
+
+
+def with_fractions(text: pa.Array, decimal: str | None) -> list[pa.Array]:
+    """The cells that spell a number with a decimal mark, as numbers; and the others as they are."""
+    mark = decimal or "."
+    if not np.any(text_buffers(text)[1] == ord(mark)):
+        return [text]
+    is_fraction = spelling.matches(text, rf"[-+]?\d*[{mark}]\d+(e[-+]?\d+)?")
+    fractions = pc.replace_substring(text.filter(to_arrow(is_fraction)), mark, ".")
+    return [fractions.cast(pa.float64()), text.filter(to_arrow(~is_fraction))]
 
 
 def without_gaps(numbers: Floats) -> Floats:

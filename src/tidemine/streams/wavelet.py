@@ -56,7 +56,9 @@ class Wavelet(SeriesSummary):
                 sums, position = np.append(unpaired[level], sums), position - 1
             unpaired[level] = sums[-1] if len(sums) & 1 else 0
             left, right = sums[:-1:2], sums[1::2]
-            self._offer((left - right) / 2 ** ((level + 1) / 2), (position + 1) << level, 2 << level)
+            self._offer(
+                (left - right) / 2 ** ((level + 1) / 2), (position + 1) << level, 2 << level
+            )
             sums, position, level = left + right, position >> 1, level + 1
         self._unpaired = unpaired
 

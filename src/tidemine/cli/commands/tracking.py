@@ -20,6 +20,28 @@ _SHORT = {"itemsets": "ItemsetModel", "sequences": "SequenceModel"}
 _KINDS = _SHORT | {n: n for n in MODEL_HOMES if n != "Window" and n not in _SHORT.values()}
 
 
+class SettingOptions(Options):
+    title = "Model"
+
+    set: Annotated[
+        list[str] | None,
+        Option("Any other setting, by its Python name. Repeat it.", "NAME=VALUE"),
+    ] = None
+
+    def parsed(self) -> dict[str, Any]:
+        return {key: _literal(text) for key, text in pairs("set", self.set).items()}
+
+    @staticmethod
+    def build(kind: Any, settings: dict[str, Any]) -> Any:
+        """``kind(**settings)``, if it has them all."""
+        known = inspect.signature(kind).parameters
+        if unknown := [key for key in settings if key not in known]:
+            raise TidemineError(
+                f"A {kind.__name__} has no {unknown[0]!r}; it has {', '.join(known)}."
+            )
+        return kind(**settings)
+
+
 class ModelOptions(Options):
     title = "Model"
 
@@ -27,10 +49,7 @@ class ModelOptions(Options):
     threshold: ThresholdOptions
     max_length: Annotated[int | None, Option("The most items in a pattern.")] = None
     method: Annotated[str | None, Option("How the model keeps up.")] = None
-    set: Annotated[
-        list[str] | None,
-        Option("Any other setting, by its Python name. Repeat it.", "NAME=VALUE"),
-    ] = None
+    more: SettingOptions
 
     def make(self) -> "Model":
         from importlib import import_module
@@ -39,11 +58,7 @@ class ModelOptions(Options):
         name = _KINDS[self.model]
         kind = getattr(import_module(f"tidemine.{MODEL_HOMES[name]}"), name)
         settings = {key: each for key, each in self.given().items() if key not in ("model", "set")}
-        settings |= {key: _literal(text) for key, text in pairs("set", self.set).items()}
-        known = inspect.signature(kind).parameters
-        if unknown := [key for key in settings if key not in known]:
-            raise TidemineError(f"A {name} has no {unknown[0]!r}; it has {', '.join(known)}.")
-        return kind(**settings)
+        return SettingOptions.build(kind, settings | self.more.parsed())
 
 
 class WindowOptions(Options):
@@ -132,6 +147,8 @@ def show(
         if not isinstance(result, Result) or not hasattr(result, "rules"):
             raise TidemineError(f"`rules` is for models of patterns, and {name!r} is not one.")
         result = result.rules(min_confidence or 0)
+    if guarantee := getattr(result, "guarantee", None):
+        log.info(guarantee)
     if not isinstance(result, Result) and hasattr(result, "to_arrow"):
         result = result.to_arrow()
     if isinstance(result, Result | pa.Table):
