@@ -43,7 +43,9 @@ def test_without_a_lift_it_is_exact_and_covers_are_minimal(seed):
     assert np.array_equal(model.contains(rows, len(found) - 1), inside[:, -1])
 
 
-@pytest.mark.parametrize(("seed", "rows", "share"), [(0, 5000, 0.1), (1, 60_000, 0.03), (2, 20_000, 0.3)])
+@pytest.mark.parametrize(
+    ("seed", "rows", "share"), [(0, 5000, 0.1), (1, 60_000, 0.03), (2, 20_000, 0.3)]
+)
 def test_the_defaults_name_the_planted_columns_among_noise(seed, rows, share):
     points, truth = oracle.planted(seed, rows, 30, SUBSPACES, share)
     model = tm.Clique().fit(points)
@@ -58,8 +60,8 @@ def test_the_defaults_name_the_planted_columns_among_noise(seed, rows, share):
 def test_work_does_not_grow_with_the_rows_and_few_triples_are_counted():
     for rows in (10_000, 80_000):
         work = tm.Clique().fit(oracle.planted(0, rows, 30, SUBSPACES)[0]).work_
-        assert work["scans"] <= 8
-        assert work["candidates"] < 300 + 43_500 + 400  # of 4,060,000 triples
+        assert work["scans"] <= 10
+        assert work["candidates"] < 300 + 43_500 + 2000  # of 4,060,000 triples
 
 
 @pytest.mark.parametrize("rows", [1, 30, 1000, 50_000])
@@ -136,3 +138,10 @@ def test_batches_and_row_order_change_nothing():
     again = tm.Clique().fit(points[::-1])
     assert model.clusters_ == again.clusters_
     assert np.array_equal(model.labels_, again.labels_[::-1])
+
+
+def test_a_blob_in_line_with_two_others_is_found():
+    points, truth = datasets.make_blobs(3000, centers=[[0, 0], [9, 9], [9, 0]], random_state=0)
+    labels = tm.Clique().fit_predict(points)
+    assert np.mean(labels >= 0) > 0.8
+    assert len(set(zip(labels[labels >= 0], truth[labels >= 0], strict=True))) == labels.max() + 1 == 3

@@ -100,12 +100,16 @@ def test_a_warehouse_keeps_it_up_to_date(make, tmp_path):
             shop.track("places", make(), features=["east", "north"])
     shop.drop("day1")
     expected = make().fit(pa.concat_tables([table(0), table(2)]))
-    assert np.array_equal(tm.Warehouse(tmp_path / "shop.tm").model("places").labels_, expected.labels_)
+    assert np.array_equal(
+        tm.Warehouse(tmp_path / "shop.tm").model("places").labels_, expected.labels_
+    )
 
 
 def test_compare_names_the_cluster_that_appeared(make):
     later = table_rows(1, 600)
-    later["east"][:200], later["north"][:200] = np.random.default_rng(0).normal([[4], [0]], 0.2, (2, 200))
+    later["east"][:200], later["north"][:200] = np.random.default_rng(0).normal(
+        [[4], [0]], 0.2, (2, 200)
+    )
     changes = tm.compare(table(0), pa.table(later), model=make())
     assert changes.p_value < 0.05
     first = changes.to_arrow().to_pylist()[0]
@@ -120,7 +124,9 @@ def test_a_plot_has_named_axes_and_the_rows(make):
     assert sum(len(layer.x) for layer in figure.data if layer.mode == "markers") == 600
 
 
-@pytest.mark.parametrize(("name", "sizes"), [("dbscan", SIZES_D), ("clique", SIZES_C)])
+@pytest.mark.parametrize(
+    ("name", "sizes"), [("dbscan", [47, 165, 188]), ("clique", [129, 150, 121])]
+)
 def test_a_model_of_the_first_format_opens_and_carries_on(name, sizes):
     """Each was fitted on ``table(0, 200)``, and updated with ``table(1, 200)``."""
     model = tm.load(STORED / f"{name}.model")

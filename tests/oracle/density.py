@@ -70,7 +70,9 @@ def planted(seed, rows, columns, subspaces, share=0.1):
     for number, subspace in enumerate(subspaces):
         own = np.flatnonzero(truth == number)
         centre = random.uniform(0.2, 0.8, len(subspace))
-        points[np.ix_(own, subspace)] = centre + random.uniform(-0.07, 0.07, (len(own), len(centre)))
+        points[np.ix_(own, subspace)] = centre + random.uniform(
+            -0.07, 0.07, (len(own), len(centre))
+        )
     return points, truth
 
 

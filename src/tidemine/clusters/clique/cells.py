@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,7 +30,7 @@ class Level:
     sets: Sets
     counts: Int64s
     excess: Floats
-    """How many more rows each has than expected. Unless it is above 0, the cell is in no cluster."""
+    """How many more rows each has than expected. It is 0 for a cell that does not stand out."""
 
     @classmethod
     def joined(cls, parts: Sequence["Level"]) -> "Level":
@@ -72,6 +72,8 @@ class Growth:
     min_lift: float | None
     max_columns: int | None
     max_cells: int
+    within: Sets | None = None
+    """Subspaces that were chosen already. It keeps to them, and expects only an even spread."""
     levels: list[Level] = field(default_factory=list)
     work: Counter[str] = field(default_factory=Counter)
     done: bool = False
@@ -90,6 +92,23 @@ class Growth:
                 self.done = not len(level)
                 self.levels += [level] * (not self.done)
         return self.levels
+
+    def peaks(self, chosen: Sequence[Level], min_count: int) -> list[Level]:
+        """For each level, the cells of its subspaces that stand out from an even spread."""
+        if not chosen:
+            return []
+        spaces = distinct(Sets.concat([self._subspaces(each.sets) for each in chosen]))[0]
+        first = self.levels[:1]
+        inner = replace(self, within=spaces, levels=first, done=False)
+        found = {each.items.shape[1]: each for each in inner.at(min_count)}
+        index, peaks = SetIndex(spaces), []
+        for level in chosen:
+            level = found.get(level.items.shape[1], level)
+            peaks.append(level.take((index.find(self._subspaces(level.sets)) >= 0) & (level.excess > 0)))
+        return peaks
+
+    def _subspaces(self, cells: Sets) -> Sets:
+        return Sets(cells.offsets, cells.codes // self.grid.stride, self.grid.labels)
 
     def _first(self, min_count: int) -> Level:
         """Every dense interval is kept: the cells of a diagonal stand out, and no interval does."""
@@ -117,7 +136,9 @@ class Growth:
             if len(self.levels) == 1:
                 columns = piece.codes // self.grid.stride
                 piece = piece.take(columns[::2] != columns[1::2])
-            pieces.append(piece)
+            if self.within is not None:
+                piece = piece.take(count_sets(self.within, self._subspaces(piece)) > 0)
+            pieces += [piece] * bool(len(piece))
             if sum(map(len, pieces)) > most:
                 raise Explosion(f"over {most:,} candidate cells in {len(self.levels) + 1} columns")
         return pieces
@@ -135,8 +156,11 @@ class Growth:
         bar = math.log(possible) - math.log(_CHANCE)
         counts, excess = level.counts, level.excess.copy()
         for items, others in zip(level.items.T, self._face_counts(level), strict=True):
-            elsewhere = (self.baskets.item_counts[items] - counts) / np.maximum(rows - others, 1)
-            expected = others * np.maximum(self.grid.shares[items], elsewhere)
+            shares = self.grid.shares[items]
+            if self.within is None:
+                elsewhere = self.baskets.item_counts[items] - counts
+                shares = np.maximum(shares, elsewhere / np.maximum(rows - others, 1))
+            expected = others * shares
             stands_out = self._exceeds(counts, expected, others, bar)
             excess = np.minimum(excess, np.where(stands_out, counts - expected, 0))
         return Level(level.sets, counts, excess)
@@ -156,7 +180,7 @@ class Growth:
         rows, stride = len(self.baskets), self.grid.stride
         shares = np.maximum(self.grid.shares, self.baskets.item_counts / rows)
         front, seen = level, level.sets
-        while len(front) and self.min_lift is not None:
+        while len(front):
             units = np.eye(front.items.shape[1], dtype=np.int32)
             items = np.concatenate([front.items + step for step in (*units, *-units)])
             items = items[(items % stride != stride - 1).all(axis=1)]

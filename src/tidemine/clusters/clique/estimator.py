@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from tidemine.clusters.clique import showing
-from tidemine.clusters.clique.cells import Explosion, Growth
+from tidemine.clusters.clique.cells import Explosion, Growth, Level
 from tidemine.clusters.clique.covers import SubspaceCluster
 from tidemine.clusters.clique.grid import Grid
-from tidemine.clusters.clique.joining import Clusters, count_clusters, without_shadows
+from tidemine.clusters.clique.joining import Clusters, count_clusters, with_peaks, without_shadows
 from tidemine.clusters.clusterer import NOISE, Clusterer, check_number, matrix, scan
 from tidemine.clusters.features import Features
 from tidemine.data import blocks, thresholds
@@ -144,7 +144,7 @@ class Clique(Clusterer):
 
     def _refit(self, parts: Sequence[Block | Floats], first: Examples | None) -> None:
         draft = self.fresh()
-        vars(draft).update(vars(self))
+        draft.__dict__ = dict(vars(self))
         if first is not None and not self.__sklearn_is_fitted__():
             draft._remember(first.names, first.named)
         draft._learn(parts, draft._rows(parts))
@@ -188,21 +188,28 @@ class Clique(Clusterer):
         wide = [each for each in levels if each.items.shape[1] >= (self.min_columns or 2)]
         if self.min_columns or (wide and self.min_lift is not None):
             levels = wide
+        self._check_few(levels, support)
+        if self.min_lift is not None:
+            levels = list(map(with_peaks, levels, growth.peaks(levels, min_count)))
+            self._check_few(levels, support)
+            levels = [growth.widened(each, min_count) for each in levels]
+        return Clusters.of(growth.grid, levels)
+
+    def _check_few(self, levels: Sequence[Level], support: Fraction) -> None:
         most = MANY_CLUSTERS if support == SUPPORTS[-1] else FEW_CLUSTERS
         if self.min_support is None and (clusters := count_clusters(levels)) > most:
             raise Explosion(f"{clusters:,} clusters")
-        return Clusters.of(growth.grid, [growth.widened(each, min_count) for each in levels])
 
     def _supports(self) -> Sequence[Fraction]:
         """The supports to try, once every setting has been checked."""
-        for name, least in {"intervals": 2, "min_columns": 1, "max_columns": 1, "min_lift": 1}.items():
+        for name in ("min_columns", "max_columns", "min_lift"):
             if (value := getattr(self, name)) is not None:
-                check_number(name, value, least, whole=name != "min_lift")
+                check_number(name, value, 1, whole=name != "min_lift")
         check_number("max_cells", self.max_cells, 1, whole=True)
         if self.min_columns and self.max_columns and self.min_columns > self.max_columns:
             raise BadInput("`min_columns` must not be above `max_columns`.")
-        if (self.intervals or 0) > _MAX_INTERVALS:
-            raise BadInput(f"`intervals` must be at most 1,000; got {self.intervals}.")
+        if self.intervals is not None:
+            check_number("intervals", self.intervals, 2, whole=True, most=_MAX_INTERVALS)
         if self.min_support is None:
             return SUPPORTS
         try:

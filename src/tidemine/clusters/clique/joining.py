@@ -22,7 +22,7 @@ _MEMBERSHIPS = 1 << 25
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """Cells, cluster by cluster. Those with more columns come first, and then those with more rows."""
+    """Cells, cluster by cluster: first those with more columns, then those with more rows."""
 
     grid: Grid
     cells: Sets
@@ -64,7 +64,7 @@ class Clusters:
         """The first cluster that holds each row, or NOISE."""
         labels = np.full(len(baskets), len(self))
         owners = np.repeat(np.arange(len(self)), np.diff(self.starts))
-        items = baskets.codes.reshape(len(baskets), -1)
+        items = baskets.codes.reshape(len(baskets), len(self.grid.edges))
         step = max(256, _MEMBERSHIPS // max(1, len(self)))
         for first in range(0, len(baskets), step):
             part = baskets
@@ -90,8 +90,21 @@ def without_shadows(levels: Sequence[Level]) -> list[Level]:
     return kept
 
 
+def with_peaks(level: Level, peaks: Level) -> Level:
+    """With the other dense parts of its subspaces, such as a blob in line with two others.
+
+    A part that the cells of `level` touch but hardly fill is their backdrop, and is left out.
+    """
+    if not len(peaks):
+        return level
+    both = Level.joined([level, peaks.take(level.find(peaks.items) < 0)])
+    groups, own = _connected(both), np.arange(len(both)) < len(level)
+    held, rows = (np.bincount(groups, each)[groups] for each in (both.counts * own, both.counts))
+    return both.take(own | (held == 0) | (4 * held >= rows))
+
+
 def count_clusters(levels: Sequence[Level]) -> int:
-    return sum(np.count_nonzero(_connected(each) == np.arange(len(each))) for each in levels)
+    return sum(len(np.unique(_connected(each))) for each in levels)
 
 
 def _connected(level: Level) -> Int32s:
@@ -120,6 +133,8 @@ def _first_of(level: Level, groups: Int32s) -> Int64s:
 
 def _is_shadow(level: Level, groups: Int32s, above: Level) -> Mask:
     """Whether cells with one more column account for half of the excess of each cell's group."""
-    found = (np.bincount(face + 1, above.counts, len(level) + 1)[1:] for face in faces(above, level))
+    found = (
+        np.bincount(face + 1, above.counts, len(level) + 1)[1:] for face in faces(above, level)
+    )
     explained = np.minimum(sum(found), level.excess)
     return (2 * np.bincount(groups, explained) >= np.bincount(groups, level.excess))[groups]

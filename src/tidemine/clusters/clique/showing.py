@@ -61,7 +61,9 @@ def table(clusters: Sequence[SubspaceCluster], rows: int, noise: int) -> pa.Tabl
 
 
 def text(found: Clusters, names: Sequence[str], rows: int, support: float, most: int) -> str:
-    lines = [f"{counted(len(found), 'cluster')}, in cells with {percent(support)} of the rows or more"]
+    lines = [
+        f"{counted(len(found), 'cluster')}, in cells with {percent(support)} of the rows or more"
+    ]
     for at in range(min(most, len(found))):
         cluster = described(found, names, at)
         size = f"{counted(cluster.rows, 'row')} ({cluster.rows / rows:.1%})"

@@ -77,7 +77,7 @@ class Clustering:
 
     @cached_property
     def labels(self) -> Int64s:
-        """The cluster of each row, or -1. Clusters are numbered in the order of their first cores."""
+        """The cluster of each row, or -1. Clusters are in the order of their first cores."""
         lowest = np.full(len(self.rows), len(self), np.int32)
         roots = np.empty(len(self.rows), np.int32)
         roots = roots[: _find_lowest(self.cores, self.links, self.rows, lowest, roots)]
@@ -128,8 +128,8 @@ class Clustering:
 
     def rows_like(self, points: Floats) -> Int64s:
         """For each point the earliest equal row that no other has taken, or -1 if none is left."""
-        tree, order = plant(points)
-        equal = Neighbours(self.forest, 0.0).around(bits_of(order >= 0), self.held, tree.packets)
+        tree, planted = plant(points)
+        equal = Neighbours(self.forest, 0.0).around(bits_of(planted >= 0), self.held, tree.packets)
         slots = slots_of(equal)
         slots = slots[np.argsort(self.rows[slots])]
         both = np.concatenate([self.forest.points(slots), points])

@@ -117,7 +117,7 @@ class DBSCAN(Clusterer):
 
     def copy(self) -> Self:
         twin = self.fresh()
-        vars(twin).update(vars(self))
+        twin.__dict__ = dict(vars(self))
         if self.__sklearn_is_fitted__():
             twin._settle(self._clustering, self._runs)
         return twin

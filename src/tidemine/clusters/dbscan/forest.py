@@ -4,7 +4,8 @@ Nodes lie in depth-first order, tree after tree, so a search needs no stack: it 
 node, or skips the subtree.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +53,8 @@ class Forest(NamedTuple):
         nodes = int(self.homes[packets - 1]) + 1
         moved = (*tree[:2], tree.skips + nodes, tree.firsts + packets, tree.homes + nodes)
         kept = (packets, nodes, nodes, nodes, packets)
-        return Forest(*map(_joined, self, kept, moved))
+        parts: Iterable[tuple[Any, ...]] = zip(self, kept, moved, strict=True)
+        return Forest(*(_joined(*each) for each in parts))
 
 
 def _joined(head: arrays.Array, size: int, tail: arrays.Array) -> arrays.Array:

@@ -23,7 +23,7 @@ _RUN = 256
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Searches of one forest, within one radius. Asking points are its own unless others are given."""
+    """Searches of one forest, within one radius. Its own points ask, unless others are given."""
 
     forest: Forest
     limit: float
@@ -49,7 +49,7 @@ class Neighbours:
     def nearest(
         self, asking: Bits, wanted: Bits, rows: Int32s, out: Int32s, queries: Floats | None = None
     ) -> None:
-        """Write each asking slot's nearest wanted neighbour to `out`, or -1. Low `rows` win ties."""
+        """Write each asking slot's nearest wanted one to `out`, or -1. Low `rows` win ties."""
         self._walk(walks.nearest, asking, wanted, rows, out, queries=queries)
 
     def _walk(

@@ -74,7 +74,10 @@ def passing(
     passed = 0
     for lane in [lane for lane in range(WIDTH) if lanes >> lane & 1][:_TOGETHER]:
         with np.errstate(all="ignore"):
-            gaps = trust * (rough[0, -1, lane] + rough[1, -1]) - 2 * rough[0, :-1, lane] @ rough[1, :-1]
+            gaps = (
+                trust * (rough[0, -1, lane] + rough[1, -1])
+                - 2 * rough[0, :-1, lane] @ rough[1, :-1]
+            )
         near = np.flatnonzero(~(gaps > limits[lane] * scale + 1 / _HUGE))
         passed |= any(int(wanted) >> int(other) & 1 for other in near) << lane
     return passed
