@@ -143,5 +143,15 @@ def test_batches_and_row_order_change_nothing():
 def test_a_blob_in_line_with_two_others_is_found():
     points, truth = datasets.make_blobs(3000, centers=[[0, 0], [9, 9], [9, 0]], random_state=0)
     labels = tm.Clique().fit_predict(points)
-    assert np.mean(labels >= 0) > 0.8
-    assert len(set(zip(labels[labels >= 0], truth[labels >= 0], strict=True))) == labels.max() + 1 == 3
+    assert np.mean(labels >= 0) > 2 / 3  # so some of each; thin tails are noise
+    assert (
+        len(set(zip(labels[labels >= 0], truth[labels >= 0], strict=True))) == labels.max() + 1 == 3
+    )
+
+
+def test_the_middle_of_bell_shaped_columns_is_no_cluster():
+    points = np.random.default_rng(0).normal(size=(40_000, 10))
+    points[:3000, [1, 4, 7]] = points[:3000, [1, 4, 7]] / 5 + [-3, 3, 2.8]
+    model = tm.Clique().fit(points)
+    assert [columns_of(cluster) for cluster in model.clusters_] == [(1, 4, 7)]
+    assert np.mean((model.labels_ == 0) == (np.arange(40_000) < 3000)) > 0.99

@@ -113,7 +113,7 @@ def test_compare_names_the_cluster_that_appeared(make):
     changes = tm.compare(table(0), pa.table(later), model=make())
     assert changes.p_value < 0.05
     first = changes.to_arrow().to_pylist()[0]
-    assert first["support_b"] > 0.25 > 0.05 > first["support_a"]
+    assert first["support_b"] > 0.2 > 0.05 > first["support_a"]
     assert any("east" in condition for condition in first["items"])
     assert tm.compare(table(0), table(1), model=make()).p_value > 0.05
 

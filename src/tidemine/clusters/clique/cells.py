@@ -97,18 +97,17 @@ class Growth:
         """For each level, the cells of its subspaces that stand out from an even spread."""
         if not chosen:
             return []
-        spaces = distinct(Sets.concat([self._subspaces(each.sets) for each in chosen]))[0]
+        spaces = distinct(Sets.concat([self.grid.subspaces(each.sets) for each in chosen]))[0]
         first = self.levels[:1]
         inner = replace(self, within=spaces, levels=first, done=False)
         found = {each.items.shape[1]: each for each in inner.at(min_count)}
         index, peaks = SetIndex(spaces), []
         for level in chosen:
             level = found.get(level.items.shape[1], level)
-            peaks.append(level.take((index.find(self._subspaces(level.sets)) >= 0) & (level.excess > 0)))
+            peaks.append(
+                level.take((index.find(self.grid.subspaces(level.sets)) >= 0) & (level.excess > 0))
+            )
         return peaks
-
-    def _subspaces(self, cells: Sets) -> Sets:
-        return Sets(cells.offsets, cells.codes // self.grid.stride, self.grid.labels)
 
     def _first(self, min_count: int) -> Level:
         """Every dense interval is kept: the cells of a diagonal stand out, and no interval does."""
@@ -137,7 +136,7 @@ class Growth:
                 columns = piece.codes // self.grid.stride
                 piece = piece.take(columns[::2] != columns[1::2])
             if self.within is not None:
-                piece = piece.take(count_sets(self.within, self._subspaces(piece)) > 0)
+                piece = piece.take(count_sets(self.within, self.grid.subspaces(piece)) > 0)
             pieces += [piece] * bool(len(piece))
             if sum(map(len, pieces)) > most:
                 raise Explosion(f"over {most:,} candidate cells in {len(self.levels) + 1} columns")

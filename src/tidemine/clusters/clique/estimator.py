@@ -190,7 +190,8 @@ class Clique(Clusterer):
             levels = wide
         self._check_few(levels, support)
         if self.min_lift is not None:
-            levels = list(map(with_peaks, levels, growth.peaks(levels, min_count)))
+            pairs = zip(levels, growth.peaks(levels, min_count), strict=True)
+            levels = [with_peaks(growth.grid, *each) for each in pairs]
             self._check_few(levels, support)
             levels = [growth.widened(each, min_count) for each in levels]
         return Clusters.of(growth.grid, levels)

@@ -67,6 +67,10 @@ class Grid:
         over_spans(_code, len(rows), rows, self.edges, scales, codes)
         return Sets.from_matrix(codes, self.labels)
 
+    def subspaces(self, cells: Sets) -> Sets:
+        """The columns of each cell."""
+        return Sets(cells.offsets, cells.codes // self.stride, self.labels)
+
     def bounds(self, column: int, first: int, last: int) -> tuple[float, float]:
         """The lowest value in a run of intervals, and the lowest above them."""
         return float(self.edges[column, first]), float(self.edges[column, last + 1])

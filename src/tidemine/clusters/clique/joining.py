@@ -11,10 +11,13 @@ from tidemine.clusters.clique.cells import Level, faces
 from tidemine.clusters.clique.grid import Grid
 from tidemine.clusters.clusterer import NOISE
 from tidemine.clusters.unions import find, join
+from tidemine.data.set_index import distinct
 from tidemine.data.sets import Sets
 from tidemine.patterns.counting import holders
 from tidemine.runtime.arrays import Int32s, Int64s, Mask, i64, offsets_of
 from tidemine.runtime.kernels import kernel
+
+_BACKDROP = 3
 
 _MEMBERSHIPS = 1 << 25
 """About the most pairs of a row and a cluster that are listed at one time."""
@@ -90,17 +93,18 @@ def without_shadows(levels: Sequence[Level]) -> list[Level]:
     return kept
 
 
-def with_peaks(level: Level, peaks: Level) -> Level:
+def with_peaks(grid: Grid, level: Level, peaks: Level) -> Level:
     """With the other dense parts of its subspaces, such as a blob in line with two others.
 
-    A part that the cells of `level` touch but hardly fill is their backdrop, and is left out.
+    A part with many more rows than all that `level` has in its subspace is only their backdrop.
     """
     if not len(peaks):
         return level
     both = Level.joined([level, peaks.take(level.find(peaks.items) < 0)])
     groups, own = _connected(both), np.arange(len(both)) < len(level)
-    held, rows = (np.bincount(groups, each)[groups] for each in (both.counts * own, both.counts))
-    return both.take(own | (held == 0) | (4 * held >= rows))
+    spaces = distinct(grid.subspaces(both.sets))[1]
+    held = np.bincount(spaces, both.counts * own)[spaces]
+    return both.take(own | (np.bincount(groups, both.counts)[groups] <= _BACKDROP * held))
 
 
 def count_clusters(levels: Sequence[Level]) -> int:
