@@ -99,7 +99,8 @@ class LearningOptions(Options):
                 raise TidemineError("`test` needs `target`, the column of classes.")
             _report(learner, table.open(self.test), target, self.test)
         if predict is not None or target is None:
-            output.emit(_with_predictions(learner, table.open(predict)))
+            rows = table.open(predict).to_arrow()
+            output.emit(with_column(rows, "predicted", learner.predict(rows)))
         elif self.model is None or output.output is not None:
             describe(learner)
 
@@ -109,11 +110,10 @@ def _report(learner: Any, rows: Any, target: str, name: str) -> None:
     log.info(f"Accuracy on {printable(name)}: {accuracy:.2%} of {counted(rows.row_count, 'row')}.")
 
 
-def _with_predictions(learner: Any, rows: Any) -> Any:
+def with_column(table: Any, name: str, values: Any) -> Any:
+    """An Arrow table with one more column, whose name is numbered if it is taken."""
     import pyarrow as pa
 
     from tidemine.data.readers.table import unique_names
 
-    table = rows.to_arrow()
-    name = unique_names([*table.column_names, "predicted"])[-1]
-    return table.append_column(name, pa.array(learner.predict(table)))
+    return table.append_column(unique_names([*table.column_names, name])[-1], pa.array(values))

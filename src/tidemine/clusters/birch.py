@@ -27,7 +27,7 @@ class Birch(Centred):
 
     Args:
         n_clusters: How many clusters to find. With None, each entry of the tree is one.
-        memory_mb: The size of the tree. By default it holds 1,024 entries, or 16 for each cluster
+        memory_mb: The size of the tree. By default it holds 1,024 entries, or 12 for each cluster
             if that is more.
         threshold: The largest radius of an entry, to start with. It rises when the tree is full.
         branching_factor: The most entries in a node.
@@ -45,7 +45,7 @@ class Birch(Centred):
         *,
         memory_mb: float | None = None,
         threshold: float = 0.0,
-        branching_factor: int = 47,
+        branching_factor: int = 63,
         compute_labels: bool | None = None,
     ) -> None:
         self.n_clusters, self.memory_mb, self.threshold = n_clusters, memory_mb, threshold
@@ -86,7 +86,7 @@ class Birch(Centred):
     def _capacity(self, width: int) -> int:
         count = self.n_clusters or 1
         if self.memory_mb is None:
-            return max(1024, 16 * count)
+            return max(1024, 12 * count)
         each, least = Tree.entry_bytes(width, self.branching_factor) / 2**20, max(16, 4 * count)
         if self.memory_mb < least * each:
             raise BadInput(

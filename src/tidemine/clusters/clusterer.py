@@ -6,7 +6,7 @@ import numbers
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +45,8 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
     """
 
     labels_: Int64s
+    _largest: ClassVar[float] = np.inf
+    """The largest number that `predict` takes."""
 
     @abstractmethod
     def _label(self, rows: Floats) -> Array:
@@ -68,7 +70,7 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Int64s:
         """The cluster of each row of X, which may be a file or a warehouse. Noise is -1."""
-        parts = [self._label(rows) for rows, _ in scan(self._known(X))]
+        parts = [self._label(rows) for rows, _ in scan(self._known(X), self._largest)]
         return np.concatenate(parts, dtype=np.int64) if parts else np.empty(0, np.int64)
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Int64s:
@@ -150,10 +152,10 @@ def _squares(first: int, last: int, values: Floats) -> float:
     return total
 
 
-def scan(examples: Examples) -> Iterator[tuple[Floats, Floats | None]]:
+def scan(examples: Examples, largest: float = np.inf) -> Iterator[tuple[Floats, Floats | None]]:
     """One pass: the `matrix` of each batch, which has rows, and its weights if any were given."""
     for batch in examples.batches():
-        yield matrix(batch), batch.weights
+        yield matrix(batch, largest), batch.weights
 
 
 def check_number(

@@ -19,6 +19,9 @@ from tidemine.runtime.threads import parallel
 SETS = ("discarded", "compressed", "retained")
 DISCARDED, COMPRESSED, RETAINED = range(3)
 
+_RETAINED = 256
+"""The most rows that a buffer leaves as they are."""
+
 
 class Summary(NamedTuple):
     """Stands for every row that has been read."""
@@ -45,21 +48,23 @@ class Guide(NamedTuple):
 
 def capacity(count: int) -> int:
     """The most entries in a summary for `count` clusters."""
-    return max(4096, 4 * count * _groups(count))
+    return max(4096, 4 * count * LANES)
 
 
-def _groups(count: int) -> int:
-    """How many compressed groups each cluster gets from one buffer."""
-    return padded(min(128, max(1, 1024 // count)))
+def _groups(count: int, width: int) -> int:
+    """How many compressed groups each cluster gets: more while they fit in the fastest cache."""
+    return padded(max(1, min(1024 // count, 128, max(32, 512 // width))))
 
 
 def preview(summary: Summary, rows: Features, size: int, random: np.random.Generator) -> Features:
     """The summary, and a weighted sample that stands for the buffer: what a guide is fitted on."""
     if rows.size > size:
-        running = np.cumsum(rows.weights)
-        step = running[-1] / size
-        drawn = np.searchsorted(running[:-1], (np.arange(size) + random.random(size)) * step)
-        rows = Features.rows(rows.means[drawn], np.full(size, step))
+        marks, total = (np.arange(size) + random.random(size)) / size, rows.weights.sum()
+        if rows.weights.min() == rows.weights.max():
+            drawn = (marks * rows.size).astype(np.int64)
+        else:
+            drawn = np.searchsorted(np.cumsum(rows.weights), marks * total)
+        rows = Features.rows(rows.means.take(drawn, 0, mode="clip"), np.full(size, total / size))
     return Features.joined([summary.entries, rows]) if summary.entries.size else rows
 
 
@@ -73,29 +78,30 @@ def compress(
     the nearest of the cluster's groups. Those that this would move furthest are retained instead.
     """
     clusters, centres = guide.clusters, guide.centres()
-    count, each = clusters.size, _groups(clusters.size)
+    count, each = clusters.size, _groups(*clusters.means.shape)
     groups, variances = _seeded(seen, guide, centres, each, random), clusters.variances
     varying = variances > 0
     shapes = varying / np.where(varying, variances * varying.sum(axis=1, keepdims=True), 1)
-    merged, kept = [], []
-    for entries, sets, room in ((*summary, count * each // 2), (rows, None, 256)):
+
+    def sort(entries: Features, room: int) -> tuple[Features, Int64s]:
+        """The cells of the entries, and the entries that stay out of them."""
         cells, moves = np.empty(entries.size, np.int64), np.empty(entries.size)
 
-        def place(cut: slice, entries: Features = entries, out: Array = (cells, moves)) -> None:
+        def place(cut: slice) -> None:
             own = entries.weights[cut], entries.means[cut]
-            _place(*own, *centres, *groups, clusters.means, shapes, out[0][cut], out[1][cut])
+            _place(*own, *centres, *groups, clusters.means, shapes, cells[cut], moves[cut])
 
         parallel(place, parts(entries.size, centres.work + groups.work // count))
         far = _largest(moves, room)
         cells[far] = -1
-        merged.append(entries.merged(cells, count * (each + 1)))
-        own = np.full(len(far), RETAINED, np.int8) if sets is None else sets[far]
-        kept.append(Summary(entries.take(far), own))
-    pooled = Features.pooled(merged)
-    filled = np.flatnonzero(pooled.weights)
-    kinds = np.where(filled < count * each, COMPRESSED, DISCARDED).astype(np.int8)
-    entries, sets = zip(Summary(pooled.take(filled), kinds), *kept, strict=True)
-    return Summary(Features.joined(entries), np.concatenate(sets))
+        return entries.merged(cells, count * (each + 1)), far
+
+    (old, kept), (new, far) = sort(summary.entries, capacity(count) // 8), sort(rows, _RETAINED)
+    cells = Features.pooled([old, new])
+    filled = np.flatnonzero(cells.weights)
+    sets = np.where(filled < count * each, COMPRESSED, DISCARDED).astype(np.int8)
+    entries = Features.joined([cells.take(filled), summary.entries.take(kept)])
+    return Summary(entries, np.append(sets, summary.sets[kept])).retaining(rows.take(far))
 
 
 def _largest(values: Floats, count: int) -> Int64s:
@@ -111,7 +117,7 @@ def _seeded(
     means, labels = guide.clusters.means, centres.nearest(seen.means)[0]
     order = np.argsort(labels, kind="stable")
     bounds = offsets_of(np.bincount(labels, minlength=len(means))).tolist()
-    gaps = (seen.means - means[labels])[order]
+    gaps = seen.means.take(order, 0) - means.take(labels[order], 0)
     if guide.scales is not None:
         gaps *= np.sqrt(guide.scales)[labels[order]]
     members, closest = Features.rows(gaps, seen.weights[order]), np.einsum("ij,ij->i", gaps, gaps)

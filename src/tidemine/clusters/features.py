@@ -166,7 +166,9 @@ def finish(totals: Floats, pivots: Floats, squares: Floats, sums: Floats) -> Non
             for column in range(pivots.shape[1]):
                 shift = sums[group, column] / totals[group]
                 pivots[group, column] += shift
-                squares[group, column] = max(0, squares[group, column] - shift * sums[group, column])
+                squares[group, column] = max(
+                    0, squares[group, column] - shift * sums[group, column]
+                )
 
 
 @kernel
@@ -182,5 +184,16 @@ def _merge(
 ) -> None:
     for line in range(len(weights)):
         if labels[line] >= 0 and weights[line] > 0:
-            add(means, scatter, line, weights[line], 1.0, totals, pivots, squares, sums, labels[line])
+            add(
+                means,
+                scatter,
+                line,
+                weights[line],
+                1.0,
+                totals,
+                pivots,
+                squares,
+                sums,
+                labels[line],
+            )
     finish(totals, pivots, squares, sums)

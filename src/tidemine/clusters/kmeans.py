@@ -1,5 +1,6 @@
 """`KMeans`: k-means in one scan."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -40,12 +41,13 @@ class KMeans(Centred, Compressor):
         self.memory_mb, self.compute_labels = memory_mb, compute_labels
         self.random_state = random_state
 
-    def _solve(self, entries: Features, random: np.random.Generator, final: bool) -> Guide:
+    def _solve(self, entries: Features, random: np.random.Generator, patience: int) -> Guide:
         start = getattr(self, "cluster_centers_", None)
-        patience = self.n_init if start is None or final else 1
         found = search(entries, self.n_clusters, random, start, self.max_iter, self.tol, patience)
-        self.n_iter_ = found.steps
-        if final:
-            found = lloyd(entries, found.clusters.means, self.max_iter)
-        self.cluster_centers_ = found.clusters.means
+        self.cluster_centers_, self.n_iter_ = found.clusters.means, found.steps
         return Guide(found.clusters)
+
+    def _learn(self, buffers: Iterable[Features], random: np.random.Generator) -> None:
+        super()._learn(buffers, random)
+        settled = lloyd(self._entries, self.cluster_centers_, self.max_iter)
+        self.cluster_centers_ = settled.clusters.means

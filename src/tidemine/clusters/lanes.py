@@ -108,7 +108,9 @@ def _halved(call: _Call, combine: Any) -> Any:
     """All the lanes as one, by combining the two halves again and again."""
     builder, vector, size = call.builder, call.values[0], LANES
     while size := size // 2:
-        picks = (ir.VectorType(ir.IntType(32), size)(list(range(at, at + size))) for at in (0, size))
+        picks = (
+            ir.VectorType(ir.IntType(32), size)(list(range(at, at + size))) for at in (0, size)
+        )
         vector = combine(*(builder.shuffle_vector(vector, vector, each) for each in picks))
     return builder.extract_element(vector, _I64(0))
 
@@ -120,7 +122,9 @@ def least(values: Floats) -> float:
 
 @_replaces(least, types.float64)
 def _(call: _Call) -> Any:
-    return _halved(call, lambda a, b: call.builder.select(call.builder.fcmp_ordered("<", a, b), a, b))
+    return _halved(
+        call, lambda a, b: call.builder.select(call.builder.fcmp_ordered("<", a, b), a, b)
+    )
 
 
 def summed(values: Floats) -> float:

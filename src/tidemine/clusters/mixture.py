@@ -2,6 +2,7 @@
 
 # ruff: noqa: N803
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -126,14 +127,17 @@ class GaussianMixture(Compressor):
             raise BadInput("There are no rows to score.")
         return likelihood, weight
 
-    def _solve(self, entries: Features, random: np.random.Generator, final: bool) -> Guide:
+    def _solve(self, entries: Features, random: np.random.Generator, patience: int) -> Guide:
         start = self._mixture if hasattr(self, "means_") else None
-        patience = self.n_init if start is None or final else 1
         limits = self.max_iter, self.tol, patience
         fit = search(entries, self.n_components, self._shape, random, start, *limits)
-        (self.weights_, self.means_, self._variances), self.lower_bound_ = fit[:2]
-        self.n_iter_, self.converged_ = fit[2:]
+        (self.weights_, self.means_, self._variances), _, self.n_iter_, self.converged_ = fit
         return fit.mixture.guide()
+
+    def _learn(self, buffers: Iterable[Features], random: np.random.Generator) -> None:
+        super()._learn(buffers, random)
+        fit = em.climb(self._entries, self._mixture, self._shape, self.max_iter, self.tol / 10)
+        (self.weights_, self.means_, self._variances), self.lower_bound_ = fit[:2]
 
     def _means(self) -> Floats:
         return self.means_

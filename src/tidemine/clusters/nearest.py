@@ -3,6 +3,7 @@
 Distances come from differences, never from dot products, so they hold far from the origin.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +69,7 @@ def padded(count: int) -> int:
 
 def aligned(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    made = arrays.empty(np.prod(shape).item(), np.float64).reshape(shape)
+    made = arrays.empty(math.prod(shape), np.float64).reshape(shape)
     made.fill(0)
     return made
 

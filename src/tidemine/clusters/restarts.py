@@ -1,15 +1,18 @@
 """The search for a good mixture: EM, and moves that EM's own steps cannot make."""
 
+from typing import Any
+
 import numpy as np
 
 from tidemine.clusters import lloyd
 from tidemine.clusters.em import Fit, Mixture, Shape, climb
 from tidemine.clusters.features import Features
 from tidemine.clusters.nearest import Centres
+from tidemine.runtime.arrays import Floats, Mask
 
 _ROUNDS = 8
-_WORTH_A_ROUND = 5e-3
-"""For each column, what a round must add to the mean log-likelihood for the search to go on."""
+_WORTH_A_ROUND = 0.01
+"""What a round must add to the mean log-likelihood for the search to go on."""
 
 
 def search(
@@ -24,25 +27,58 @@ def search(
 ) -> Fit:
     """A mixture of `count` components, or fewer if there are fewer distinct means.
 
-    It starts from k-means, or from an earlier mixture. Each round splits the components, lets
-    them settle, and merges the pairs that lose the least likelihood until `count` are left.
+    It starts from k-means, or from an earlier mixture if that does better. Each round splits the
+    components, lets them settle, and merges the pairs that lose least until `count` are left.
     """
-    if start is None or len(start.shares) != count:
-        start = shape.fitted(lloyd.search(entries, count, random, tol=1e-3).clusters)
-    best = climb(entries, start, shape, max_iter, tol)
+    graded = _graded(entries)
+
+    def better(found: Fit, best: Fit) -> float:
+        windfall = _windfall(found.mixture, graded, shape) - _windfall(best.mixture, graded, shape)
+        return found.likelihood - best.likelihood - max(windfall, 0)
+
+    centres = None if start is None else start.means
+    fresh = shape.fitted(lloyd.search(entries, count, random, centres, tol=1e-3).clusters)
+    best = climb(entries, fresh, shape, max_iter, tol)
+    if start is not None and len(start.shares) == len(fresh.shares):
+        found = climb(entries, start, shape, max_iter, tol)
+        if len(found.mixture.shares) == len(start.shares) and better(found, best) > 0:
+            best = found
     for _ in range(_ROUNDS if count > 1 else 0):
-        grown = climb(entries, shape.fitted(_split(entries, best.mixture, count, random)), shape, 3, tol)
-        found = climb(entries, _merged(grown.mixture, count, shape), shape, max_iter, tol)
-        gain = found.likelihood - best.likelihood
+        split = shape.fitted(_split(entries, best.mixture, count, random))
+        grown = climb(entries, split, shape, 3, tol).mixture
+        found = climb(entries, _merged(grown, count, shape), shape, max_iter, tol)
+        gain = better(found, best) if len(found.mixture.shares) == count else 0
         if gain > tol:
             best = found
-        patience -= gain <= _WORTH_A_ROUND * entries.means.shape[1]
+        patience -= gain <= _WORTH_A_ROUND
         if not patience:
             break
     return best
 
 
-def _split(entries: Features, mixture: Mixture, count: int, random: np.random.Generator) -> Features:
+def _graded(entries: Features) -> Mask:
+    """The columns with more than two values, whose variance is below the most that their range and
+    mean allow."""
+    total, columns = entries.total(), entries.means.T.copy()
+    most = (columns.max(axis=1) - total.means[0]) * (total.means[0] - columns.min(axis=1))
+    return total.variances[0] < 0.999 * most
+
+
+def _windfall(mixture: Mixture, graded: Mask, shape: Shape) -> float:
+    """The log-likelihood that comes of components that sit on one value of a graded column.
+
+    Any rounded measurement offers such gains, and they say nothing about clusters.
+    """
+    shares, _, variances = mixture
+    collapsed = (variances < 2 * shape.floor) & graded
+    others, logs = shares[:, None] * ~collapsed, np.log(variances)
+    usual = (others * logs).sum(axis=0) / np.maximum(others.sum(axis=0), 1e-300)
+    return float(shares @ (collapsed * others.any(axis=0) * (usual - logs)).sum(axis=1)) / 2
+
+
+def _split(
+    entries: Features, mixture: Mixture, count: int, random: np.random.Generator
+) -> Features:
     """The components' entries, parted among seeds that are drawn where the mixture fits worst."""
     guide = mixture.guide()
     labels, costs = guide.centres().nearest(entries.means)
@@ -58,32 +94,32 @@ def _split(entries: Features, mixture: Mixture, count: int, random: np.random.Ge
 
 
 def _merged(mixture: Mixture, count: int, shape: Shape) -> Mixture:
-    """At most `count` components, by Runnalls's (2007) bound on what a merge loses."""
+    """At most `count` components, by always merging the pair whose rows then cost least more."""
     shares, means, variances = (part.copy() for part in mixture)
-    own = shares * (np.log(variances).sum(axis=1) - 2 * np.log(shares))
 
-    def joint(at: int, others: slice | int) -> tuple[np.ndarray, ...]:
+    def costs(shares: Floats, variances: Floats) -> Floats:
+        return shares * (np.log(variances).sum(axis=-1) - 2 * np.log(shares))
+
+    def joint(at: int, others: Any) -> Mixture:
         total = shares[at] + shares[others]
-        part = np.asarray(shares[others] / total)[..., None]
-        gaps = means[others] - means[at]
-        spread = variances[at] + part * (variances[others] - variances[at] + (1 - part) * gaps**2)
+        part, gaps = (shares[others] / total)[..., None], means[others] - means[at]
+        spread = (1 - part) * (variances[at] + part * gaps**2) + part * variances[others]
         if shape.spherical:
             spread[:] = spread.mean(axis=-1, keepdims=True)
-        return total, means[at] + part * gaps, spread
+        return Mixture(total, means[at] + part * gaps, spread)
 
-    def losses(at: int) -> np.ndarray:
+    def losses(at: int) -> Floats:
         total, _, spread = joint(at, slice(None))
-        lost = total * np.log(spread).sum(axis=1) - own - own[at]
+        lost = np.where(alive, costs(total, spread) - own - own[at], np.inf)
         lost[at] = np.inf
-        return np.where(alive, lost, np.inf)
+        return lost
 
-    own = shares * np.log(variances).sum(axis=1)
-    alive = np.ones(len(shares), bool)
+    own, alive = costs(shares, variances), np.ones(len(shares), bool)
     table = np.array([losses(at) for at in range(len(shares))])
     for _ in range(len(shares) - count):
         kept, gone = divmod(int(table.argmin()), len(shares))
         shares[kept], means[kept], variances[kept] = joint(kept, gone)
-        own[kept], alive[gone] = shares[kept] * np.log(variances[kept]).sum(), False
+        own[kept], alive[gone] = costs(shares[kept], variances[kept]), False
         table[gone] = table[:, gone] = np.inf
         table[kept] = table[:, kept] = losses(kept)
     return Mixture(shares[alive], means[alive], variances[alive])

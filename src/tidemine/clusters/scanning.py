@@ -20,7 +20,7 @@ from tidemine.clusters.nearest import Centres
 from tidemine.data.blocks import Block
 from tidemine.data.model import State
 from tidemine.data.records import BATCH_ROWS
-from tidemine.learning.errors import BadInput, as_bad_input
+from tidemine.learning.errors import BadInput, NotFitted, as_bad_input
 from tidemine.learning.examples import Examples
 from tidemine.runtime.arrays import Array, Floats, Int64s
 from tidemine.runtime.messages import counted, log
@@ -40,6 +40,7 @@ class Scanner(Clusterer):
 
     _stored: ClassVar[tuple[str, ...]]
     _count_name: ClassVar[str] = "n_clusters"
+    _largest = LARGEST
 
     compute_labels: bool | None
     random_state: Any
@@ -47,6 +48,7 @@ class Scanner(Clusterer):
     _entries: Features
     _found: Features
     """The clusters, with their scatter about the model's centres."""
+    _row_labels: Int64s | None = None
     _seed: int
     _turns: int
 
@@ -102,6 +104,17 @@ class Scanner(Clusterer):
         return table.of(self._measure(self._known(X, None, sample_weight)), self._names)
 
     @property
+    def labels_(self) -> Int64s:  # type: ignore[override]
+        """The cluster of each row of the last `fit` or `partial_fit`."""
+        self._check_fitted()
+        if self._row_labels is None:
+            raise NotFitted(
+                "This model kept no labels: it scanned a file, took a block or was loaded. Call "
+                "predict on the rows, or fit with `compute_labels=True`."
+            )
+        return self._row_labels
+
+    @property
     def _count(self) -> int | None:
         return getattr(self, self._count_name)
 
@@ -120,6 +133,8 @@ class Scanner(Clusterer):
         return self
 
     def _take(self, examples: Examples, labelled: bool, whole: bool) -> None:
+        if examples.weights is not None and not 1e-50 < examples.weights.max() < 1e50:
+            raise BadInput("The largest `sample_weight` must lie from 1e-50 to 1e50; rescale them.")
         width, fitted = len(examples.names), self.__sklearn_is_fitted__()
         before = self._means() if fitted else None
         if not fitted:
@@ -135,12 +150,12 @@ class Scanner(Clusterer):
         random = np.random.default_rng([self._seed, self._turns])
         self._learn((each for each in buffers if each.size), random)
         self._arrange(before)
-        vars(self).pop("labels_", None)
+        self._row_labels = None
         if labelled:
             centres, count = self._centres(), self._found.size
             found = [centres.gather(rows, count) for rows in held or self._buffers(examples)]
             labels, clusters = zip(*found, strict=True)
-            self.labels_ = np.concatenate(labels)
+            self._row_labels = np.concatenate(labels)
             if whole:
                 self._found = Features.pooled(clusters).about(self._means())
 
@@ -252,7 +267,7 @@ class Compressor(Scanner):
     _sets: Array
 
     @abstractmethod
-    def _solve(self, entries: Features, random: np.random.Generator, final: bool) -> Guide:
+    def _solve(self, entries: Features, random: np.random.Generator, patience: int) -> Guide:
         """Fit the model to these entries, going on from the model that there is, if any."""
 
     @property
@@ -265,16 +280,17 @@ class Compressor(Scanner):
     def _learn(self, buffers: Iterable[Features], random: np.random.Generator) -> None:
         count = self._count or 1
         summary = Summary(self._entries, getattr(self, "_sets", np.empty(0, np.int8)))
+        patience = 1 if summary.entries.size else self.n_init
         for rows in buffers:
             if summary.entries.size + rows.size <= compression.capacity(count):
                 summary = summary.retaining(rows)
             else:
                 seen = compression.preview(summary, rows, max(8192, 64 * count), random)
-                guide = self._solve(seen, random, False)
-                summary = compression.compress(summary, rows, seen, guide, random)
+                guide = self._solve(seen, random, patience)
+                summary, patience = compression.compress(summary, rows, seen, guide, random), 1
         self._entries, self._sets = summary
         whole = (summary.sets == compression.RETAINED).all()
-        self._solve(summary.entries.distinct() if whole else summary.entries, random, True)
+        self._solve(summary.entries.distinct() if whole else summary.entries, random, patience)
 
     def _buffer_rows(self, width: int) -> int:
         return _rows_in(self.memory_mb, width)

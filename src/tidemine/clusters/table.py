@@ -35,7 +35,7 @@ def of(clusters: Features, names: Sequence[str], noise: float = 0) -> pa.Table:
     )
 
 
-def as_text(table: pa.Table, rows: int) -> str:
+def as_text(table: pa.Table, rows: int = 20) -> str:
     """A heading and the first rows."""
     clusters = sum(label != OUTSIDE for label in table.column(0).to_pylist())
     _, *lines = views.as_text(PlainTable.from_arrow(table), rows).splitlines()

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tidemine.clusters.features import Features
-from tidemine.clusters.lanes import LANES
-from tidemine.clusters.nearest import UNSCALED, aligned, nearest, padded
+from tidemine.clusters.lanes import LANES, if_less, load, lowest, positions, splat, store
+from tidemine.clusters.nearest import UNSCALED, aligned, distances, nearest, padded
 from tidemine.runtime.arrays import Floats, Int64s
 from tidemine.runtime.kernels import inlined, kernel, shared
 
@@ -17,7 +17,7 @@ REACH = 3.0
 """In thresholds, the furthest that an entry absorbs. A heavy entry's radius hardly notices one far
 row, so by the radius alone it would swallow the first rows of the next cluster."""
 
-_FREED = 0.3
+_FREED = 0.4
 """The share of the entries that a higher threshold aims to merge."""
 
 
@@ -45,7 +45,7 @@ class Tree:
 
     def __init__(self, width: int, capacity: int, branching: int, threshold: float) -> None:
         self.width, self.capacity, self.branching = width, capacity, branching
-        self.threshold, self.rebuilds = threshold, 0
+        self.threshold = threshold
         self._clear(min(capacity, 1 << 12))
 
     @staticmethod
@@ -67,7 +67,6 @@ class Tree:
             needs = np.sort(self.nodes.needs[self._leaves()])[:-1]  # the first entry's is infinite
             self.threshold = max(1.02 * self.threshold, needs[int(_FREED * len(needs))] ** 0.5)
             self._rebuild(self._room)
-            self.rebuilds += 1
 
     def entries(self) -> Features:
         nodes, slots = self.nodes, self._leaves()
@@ -99,7 +98,11 @@ class Tree:
 
     def _insert(self, entries: Features, first: int) -> int:
         limits = self.threshold**2, self.branching, _fewest(self.branching), self._room
-        scratch = np.empty(64, np.int64), np.empty((2, self.branching + 1))
+        scratch = (
+            np.empty((16, 64), np.int64),
+            np.empty((2, self.width)),
+            np.empty((2, padded(self.branching + 1))),
+        )
         return _insert(*entries, first, self.nodes, UNSCALED, *limits, *scratch)
 
 
@@ -120,43 +123,63 @@ def _insert(
     branching: int,
     fewest: int,
     room: int,
-    path: Int64s,
+    paths: Int64s,
+    pair: Floats,
     scratch: Floats,
 ) -> int:
-    """Insert lines from `first` on, and return the first that there is no `room` for."""
-    places, offsets, counters, sizes = nodes.places, nodes.offsets, nodes.counters, nodes.sizes
-    span = len(offsets) // len(sizes)
+    """Insert lines from `first` on, and return the first that there is no `room` for.
+
+    A few lines descend together, level by level, so that the processor overlaps their searches.
+    Inner entries only route: they move when an entry is added below them, not when one absorbs.
+    """
+    counters, span = nodes.counters, len(nodes.offsets) // len(nodes.sizes)
+    start, routed = first, first
     for line in range(first, len(weights)):
-        weight, node, height = weights[line], counters[ROOT], counters[HEIGHT]
-        slot, gap = 0, 0.0
-        for level in range(height + 1):
-            start = node * span // LANES
-            stop = start + (sizes[node] + LANES - 1) // LANES
-            slot, gap = nearest(means, line, places, unscaled, offsets, start, stop)
-            path[level] = slot
-            if level < height:
-                node = nodes.children[slot]
+        height = counters[HEIGHT]
+        if line == routed:
+            start, routed = line, min(line + len(paths), len(weights))
+            for level in range(height):
+                for ahead in range(start, routed):
+                    path = paths[ahead - start]
+                    node = nodes.children[path[level - 1]] if level else counters[ROOT]
+                    path[level] = _nearest_in(nodes, unscaled, node, span, means, ahead)[0]
+        weight, path = weights[line], paths[line - start]
+        node = nodes.children[path[height - 1]] if height else counters[ROOT]
+        slot, gap = _nearest_in(nodes, unscaled, node, span, means, line)
         own = 0.0
         for column in range(scatter.shape[1]):
             own += scatter[line, column]
         total = nodes.weights[slot] + weight
         error = nodes.errors[slot] + own + gap * (nodes.weights[slot] * (weight / total))
-        need = max(error / total, gap / REACH**2) if sizes[node] else np.inf
+        need = max(error / total, gap * REACH**-2) if counters[ENTRIES] else np.inf
         if need > limit:
             if counters[ENTRIES] == room:
                 return line
             counters[ENTRIES] += 1
             slot, error = _open(nodes, node, span), own
             nodes.needs[slot] = need
+            for level in range(height):
+                _absorb(nodes, path[level], means, line, weight, False)
         nodes.errors[slot] = error
         _absorb(nodes, slot, means, line, weight, True)
         for column in range(scatter.shape[1]):
             nodes.scatter[slot, column] += scatter[line, column]
-        for level in range(height):
-            _absorb(nodes, path[level], means, line, weight, False)
-        if sizes[node] > branching:
-            _split_upwards(nodes, node, span, branching, fewest, path, scratch)
+        if nodes.sizes[node] > branching:
+            _split_upwards(nodes, node, span, branching, fewest, path, pair, scratch)
+            routed = line + 1
     return len(weights)
+
+
+@inlined
+def _nearest_in(
+    nodes: Nodes, unscaled: Floats, node: int, span: int, means: Floats, line: int
+) -> tuple[int, float]:
+    # With few columns, reading an empty block costs less than a mistaken branch.
+    slots = span if means.shape[1] < 8 else nodes.sizes[node] + LANES - 1
+    first = node * span // LANES
+    return nearest(
+        means, line, nodes.places, unscaled, nodes.offsets, first, first + slots // LANES
+    )
 
 
 @inlined
@@ -184,7 +207,14 @@ def _absorb(nodes: Nodes, slot: int, means: Floats, line: int, weight: float, le
 
 @shared
 def _split_upwards(
-    nodes: Nodes, node: int, span: int, branching: int, fewest: int, path: Int64s, scratch: Floats
+    nodes: Nodes,
+    node: int,
+    span: int,
+    branching: int,
+    fewest: int,
+    path: Int64s,
+    pair: Floats,
+    scratch: Floats,
 ) -> None:
     """Split a leaf that is too full, and each node above that this fills."""
     counters = nodes.counters
@@ -192,7 +222,7 @@ def _split_upwards(
     while nodes.sizes[node] > branching:
         sibling = counters[NODES]
         counters[NODES] += 1
-        _split(nodes, node, sibling, span, fewest, scratch[0], scratch[1])
+        _split(nodes, node, sibling, span, fewest, pair, scratch[0], scratch[1])
         level -= 1
         if level < 0:
             counters[ROOT] = counters[NODES]
@@ -206,25 +236,43 @@ def _split_upwards(
 
 @shared
 def _split(
-    nodes: Nodes, node: int, sibling: int, span: int, fewest: int, leanings: Floats, ranks: Floats
+    nodes: Nodes,
+    node: int,
+    sibling: int,
+    span: int,
+    fewest: int,
+    pair: Floats,
+    leanings: Floats,
+    ranks: Floats,
 ) -> None:
     """Part a node's entries around its farthest pair, with at least `fewest` on each side."""
     start, size = node * span, nodes.sizes[node]
+    places, first, last = nodes.places, start // LANES, (start + size + LANES - 1) // LANES
     widest, left, right = -1.0, start, start
-    for a in range(start, start + size):
-        for b in range(start, a):
-            gap = _between(nodes.places, a, b)
-            if gap > widest:
-                widest, left, right = gap, a, b
+    for slot in range(start, start + size):
+        _copy_mean(places, slot, pair[0])
+        best, where = splat(np.inf), splat(start)
+        for block in range(first, last):
+            nearness = load(nodes.offsets, block * LANES) - distances(pair, 0, places, block)
+            where = if_less(nearness, best, splat(block * LANES), where)
+            best = if_less(nearness, best, nearness, best)
+        other, gap = lowest(best, where + positions())
+        if -gap > widest:
+            widest, left, right = -gap, slot, other
+    _copy_mean(places, left, pair[0])
+    _copy_mean(places, right, pair[1])
+    for block in range(first, last):
+        leaning = distances(pair, 0, places, block) - distances(pair, 1, places, block)
+        store(leanings, (block - first) * LANES, leaning)
     staying = 0
     for at in range(size):
-        slot = start + at
-        leanings[at] = _between(nodes.places, slot, left) - _between(nodes.places, slot, right)
         staying += leanings[at] < 0
     for at in range(size):
         rank = 0
         for other in range(size):
-            rank += (leanings[other] < leanings[at]) | (leanings[other] == leanings[at]) & (other < at)
+            rank += (leanings[other] < leanings[at]) | (leanings[other] == leanings[at]) & (
+                other < at
+            )
         ranks[at] = rank
     staying = min(max(staying, fewest), size - fewest)
     nodes.sizes[node] = 0
@@ -234,12 +282,9 @@ def _split(
 
 
 @inlined
-def _between(places: Floats, a: int, b: int) -> float:
-    total = 0.0
-    for column in range(places.shape[1]):
-        gap = places[a // LANES, column, a % LANES] - places[b // LANES, column, b % LANES]
-        total += gap * gap
-    return total
+def _copy_mean(places: Floats, slot: int, out: Floats) -> None:
+    for column in range(len(out)):
+        out[column] = places[slot // LANES, column, slot % LANES]
 
 
 @inlined
