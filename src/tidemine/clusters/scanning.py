@@ -28,6 +28,9 @@ from tidemine.runtime.messages import counted, log
 LARGEST = 1e100
 """Beyond this, sums of squares could overflow."""
 
+_BATCH = 1 << 14
+"""The rows of a table that are converted at a time, in the cache."""
+
 _HELD = 1 << 27
 """The most numbers that a fit keeps in converted form, to label them without converting again."""
 
@@ -180,18 +183,24 @@ class Scanner(Clusterer):
 
     def _buffers(self, examples: Examples) -> Iterator[Features]:
         """One scan in full buffers, so that how a source cuts its batches does not matter."""
-        size, filled = self._buffer_rows(len(examples.names)), 0
-        waiting: list[Features] = []
-        for batch in examples.batches(size):
-            waiting.append(Features.rows(matrix(batch, LARGEST), batch.weights))
-            filled += len(batch)
-            if filled >= size:
-                rows = Features.joined(waiting) if len(waiting) > 1 else waiting[0]
-                filled -= size
-                waiting = [rows.take(np.arange(size, rows.size))] if filled else []
-                yield rows.take(slice(size))
-        if waiting:
-            yield Features.joined(waiting) if len(waiting) > 1 else waiting[0]
+        width = len(examples.names)
+        size, left = self._buffer_rows(width), len(examples)
+        if isinstance(examples.data, np.ndarray):
+            for batch in examples.batches(size):
+                yield Features.rows(matrix(batch, LARGEST), batch.weights)
+            return
+        buffer, filled = None, 0
+        for batch in examples.batches(_BATCH):
+            rows = Features.rows(matrix(batch, LARGEST), batch.weights)
+            while rows.size:
+                buffer = buffer or Features.rows(np.empty((min(size, left), width)))
+                taken = min(rows.size, buffer.size - filled)
+                for part, values in zip(buffer, rows, strict=True):
+                    part[filled : filled + taken] = values[:taken]
+                rows, filled = rows.take(slice(taken, None)), filled + taken
+                if filled == buffer.size:
+                    yield buffer
+                    buffer, filled, left = None, 0, left - filled
 
     def _measure(self, examples: Examples) -> Features:
         centres, means = self._centres(), self._means()
