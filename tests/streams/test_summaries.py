@@ -118,6 +118,13 @@ def test_kept_values_meet_in_a_type_that_holds_them():
     assert kept([7], ["tea"]) == ["7", "tea"]
 
 
+def test_text_hashes_alike_wherever_it_lies():
+    words = [lead + "x" * size for lead in ("a", "-", "7", "é") for size in range(36)] + ["7"]
+    alone = [hashing.hashes(pa.array([word]), 3)[0] for word in words]
+    assert hashing.hashes(pa.array(words * 300), 3).tolist() == alone * 300
+    assert len(set(alone)) == len(set(words))
+
+
 def test_hashes_never_change():
     columns = map(values.as_column, ([7], [0.5], ["tea"], ["a name of over sixteen bytes"]))
     found = [int(hashing.hashes(values.present(column), 1)[0]) for column in columns]

@@ -1,5 +1,6 @@
 """Counting hashes: exactly for a stretch of the stream, and in a grid of shared counters."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
@@ -9,17 +10,20 @@ import pyarrow as pa
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int64s, Words, i64, u64
 from tidemine.runtime.kernels import inlined, kernel
-from tidemine.runtime.threads import parallel
+from tidemine.runtime.threads import GRAIN, parallel
 from tidemine.streams import hashing
 from tidemine.streams.hashing import GOLDEN
 
 T = TypeVar("T")
 
-_TASK = 1 << 17
-"""The values of one task. It is fixed, so that answers do not depend on the number of threads."""
+_TASK = 1 << 18
+"""The most values of one task. Tasks, and so answers, do not depend on the number of threads."""
 
 _ROOM = 1 << 14
 """The different values in one tally, which then fits in the cache."""
+
+_SPELL = 256
+"""How often a tally looks at how many of its hashes are new."""
 
 
 class Tally(NamedTuple):
@@ -47,10 +51,13 @@ def combined(tallies: list[Tally]) -> Tally:
 def tallied(values: pa.Array, seed: int, use: Callable[[Tally], T]) -> list[T]:
     """``use(tally)`` for consecutive stretches of the values, on all cores."""
 
-    def task(first: int) -> list[T]:
-        return [use(tally) for tally in _tallies(values[first : first + _TASK], seed, first)]
+    tasks = 1 if len(values) < 2 * GRAIN else 2 * math.ceil(len(values) / (2 * _TASK))
+    size = math.ceil(len(values) / tasks)
 
-    return [used for each in parallel(task, range(0, len(values), _TASK)) for used in each]
+    def task(first: int) -> list[T]:
+        return [use(tally) for tally in _tallies(values[first : first + size], seed, first)]
+
+    return [used for each in parallel(task, range(0, len(values), size)) for used in each]
 
 
 def _tallies(values: pa.Array, seed: int, row: int) -> Iterator[Tally]:
@@ -77,17 +84,23 @@ def _tally(
 ) -> tuple[int, int]:
     """Count hashes until the entries are full. Returns how many were counted, and entries used.
 
-    Entry 0 is spare, so that 0 marks a free slot. Whether a hash is new cannot be predicted, so
-    nothing branches on that: the next free entry is always made ready, and perhaps taken.
+    Entry 0 is spare, so that 0 marks a free slot. While new hashes are common, a branch on that
+    would be mispredicted, so the next free entry is always made ready, and perhaps taken.
     """
-    wrap = u64(len(slots) - 1)
+    wrap, is_settled, before = u64(len(slots) - 1), False, -_SPELL
     for i in range(len(hashes)):
+        if i % _SPELL == 0:
+            is_settled, before = used - before < _SPELL // 16, used
+        word = hashes[i]
+        slot = word & wrap
+        if is_settled and slots[slot] != 0 and seen[slots[slot]] == word:
+            counts[slots[slot]] += 1
+            continue
         if used + 1 == len(seen):
             return i, used
-        word, free = hashes[i], u64(used + 1)
+        free = u64(used + 1)
         seen[0] = seen[free] = word
         counts[free], rows[free] = 0, row + i
-        slot = word & wrap
         while seen[slots[slot]] != word:
             slot = (slot + u64(1)) & wrap
         is_new = slots[slot] == 0

@@ -38,7 +38,7 @@ def chunks(values: pa.Array, seed: int) -> Iterator[Words]:
     out = arrays.empty(min(CHUNK, len(values)), np.uint64)
     numbers: Array
     if kind == pa.string():
-        offsets, text = text_buffers(values)
+        (offsets, text), spare = text_buffers(values), arrays.empty(len(out), np.uint64)
     elif pa.types.is_temporal(kind):
         numbers, salt = _nanoseconds(values), salt ^ np.uint64(_TIME)
     else:
@@ -46,7 +46,7 @@ def chunks(values: pa.Array, seed: int) -> Iterator[Words]:
     for first in range(0, len(values), CHUNK):
         part = out[: len(values) - first]
         if kind == pa.string():
-            _hash_text(offsets[first:], text, salt, part)
+            _hash_text(offsets[first:], text, salt, part, spare)
         elif kind == pa.float64():
             _hash_floats(numbers[first:], numbers[first:].view(np.int64), salt, part)
         else:
@@ -128,17 +128,40 @@ def _hash_floats(numbers: Floats, bits: Int64s, salt: np.uint64, out: Words) -> 
 
 
 @inlined
-def _word_at(text: Array, start: int, length: int) -> int:
-    """Up to eight bytes, lowest first. LLVM makes one load of the first loop."""
+def _loaded(text: Array, start: int) -> int:
+    """Eight bytes, lowest first. LLVM makes one load of them."""
     word = u64(0)
-    if start + 8 <= len(text):
-        for k in range(8):
-            word |= u64(text[u64(start) + u64(k)]) << u64(8 * k)
-        half = u64(4 * min(max(length, 0), 8))  # one shift by 64 would be undefined
-        return word & ~(u64(_MASK) << half << half)
-    for k in range(min(length, 8)):
-        word |= u64(text[start + k]) << u64(8 * k)
+    for k in range(8):
+        word |= u64(text[u64(start) + u64(k)]) << u64(8 * k)
     return word
+
+
+@inlined
+def _cut(word: int, length: int) -> int:
+    half = u64(4 * min(max(length, 0), 8))  # one shift by 64 would be undefined
+    return word & ~(u64(_MASK) << half << half)
+
+
+@inlined
+def _word_at(text: Array, start: int, length: int) -> int:
+    if start + 8 <= len(text):
+        return _cut(_loaded(text, start), length)
+    word = u64(0)
+    for k in range(min(length, 8)):
+        word |= u64(text[u64(start + k)]) << u64(8 * k)
+    return word
+
+
+@inlined
+def _opening(salt: int, length: int) -> int:
+    return (salt ^ u64(_TEXT)) + u64(length) * u64(_FRACTION)
+
+
+@inlined
+def _round(word: int, first: int, second: int) -> int:
+    """Take in sixteen bytes."""
+    word = (word ^ first) * u64(_TEXT)
+    return _mixed(word ^ (word >> u64(32)), second)
 
 
 @inlined
@@ -155,22 +178,35 @@ def _digits(text: Array, start: int, end: int) -> tuple[bool, int]:
     return True, number
 
 
+@inlined
+def _of_text(text: Array, start: int, end: int, salt: int) -> int:
+    lead = text[u64(start)]
+    if 45 <= lead < 58:
+        is_whole, number = _digits(text, start + (lead == 45), end)
+        if lead == 45 and is_whole and number <= u64(2**63):
+            return _mixed(u64(0) - number, salt)
+        if (lead != 45 and is_whole) or (lead == 48 and end - start == 1):
+            return _mixed(number, salt ^ (u64(_LARGE) * (number >> u64(63))))
+    word = _opening(salt, end - start)
+    for at in range(start, end, 16):
+        word = _round(word, _word_at(text, at, end - at), _word_at(text, at + 8, end - at - 8))
+    return word
+
+
 @kernel
-def _hash_text(offsets: Int32s, text: Array, salt: np.uint64, out: Words) -> None:
-    for i in range(len(out)):
-        start, end = i64(offsets[i]), i64(offsets[i + 1])
-        lead = text[u64(start)]
-        if 45 <= lead < 58:
-            is_whole, number = _digits(text, start + (lead == 45), end)
-            if lead == 45 and is_whole and number <= u64(2**63):
-                out[i] = _mixed(u64(0) - number, u64(salt))
-                continue
-            if (lead != 45 and is_whole) or (lead == 48 and end - start == 1):
-                out[i] = _mixed(number, u64(salt) ^ (u64(_LARGE) * (number >> u64(63))))
-                continue
-        word = (u64(salt) ^ u64(_TEXT)) + u64(end - start) * u64(_FRACTION)
-        while start < end:  # two words a round, so that most text takes just one
-            word = (word ^ _word_at(text, start, end - start)) * u64(_TEXT)
-            word = _mixed(word ^ (word >> u64(32)), _word_at(text, start + 8, end - start - 8))
-            start += 16
-        out[i] = word
+def _hash_text(offsets: Int32s, text: Array, salt: np.uint64, out: Words, spare: Words) -> None:
+    """Short words are hashed many at once, by a loop that vectorises; then the rest one by one."""
+    safe, others = len(out), u64(0)
+    while safe and offsets[safe - 1] + 16 > len(text):
+        safe -= 1
+    for i in range(safe):
+        out[i], spare[i] = _loaded(text, offsets[i]), _loaded(text, offsets[i] + 8)
+    for i in range(safe):
+        length, lead = i64(offsets[i + 1] - offsets[i]), out[i] & u64(255)
+        first, second = _cut(out[i], length), _cut(spare[i], length - 8)
+        out[i] = _round(_opening(u64(salt), length), first, second)
+        spare[i] = (length > 16) | (lead - u64(45) < u64(13))
+        others |= spare[i]
+    for i in range(0 if others else safe, len(out)):
+        if i >= safe or spare[u64(i)]:
+            out[i] = _of_text(text, i64(offsets[i]), i64(offsets[i + 1]), u64(salt))
