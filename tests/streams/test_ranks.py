@@ -118,6 +118,16 @@ def test_correlated_buckets_are_few_and_finest_at_the_threshold():
     assert len(summary._totals[0]) < 2000
 
 
+def test_a_drifting_threshold_does_not_pile_up_buckets():
+    summary = CorrelatedAggregate()
+    x = np.random.default_rng(0).normal(size=(200, 2000)) + np.arange(200)[:, None] / 100
+    for batch in x:
+        summary.update(batch)
+        assert len(summary._totals[0]) <= 3000
+    found = summary.result()
+    assert found.low <= np.count_nonzero(x > x.mean()) <= found.high <= found.low + 0.01 * x.size
+
+
 def test_rows_are_judged_by_the_last_threshold():
     summary = CorrelatedAggregate("sum")
     summary.update({"x": [1, 2, 3, None], "y": [10, 20, 30, 40]}, column="x", target="y")

@@ -25,6 +25,9 @@ _FINEST = 1 / 50
 _SLOPE = 1 / 20
 """A bucket's width, as a share of its distance from the threshold or from the nearer end."""
 
+_ROOM = 2000
+"""Enough edges for the narrow buckets."""
+
 
 class _Totals(NamedTuple):
     """Running totals of the rows up to each edge: their count, gains in y, and losses in y."""
@@ -203,5 +206,9 @@ class CorrelatedAggregate(Summary):
         widths = np.clip(away * _SLOPE, widest * _FINEST, widest)
         widths = np.minimum(widths, np.minimum(ranks, self.count - ranks) * _SLOPE)
         widths[totals.edges == self._last()] = -1
-        kept = thinned(totals.low[0], totals.high[0], widths)
+        low, high = totals.low[0], totals.high[0]
+        kept = thinned(low, high, widths)
+        if np.count_nonzero(kept) > _ROOM + 10 / self.error:
+            # The threshold has moved in among wide buckets, whose doubt no new edge can undo.
+            kept = thinned(low, high, np.minimum(widths + high - low, widest))
         self._totals = [each[..., kept] for each in totals]
