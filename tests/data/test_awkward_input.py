@@ -149,3 +149,9 @@ def test_items_from_a_column_of_floats_meet_the_whole_numbers(tmp_path):
 def test_items_that_only_look_alike_are_pointed_out():
     [note] = tm.transactions([["rye bread"], ["rye\xa0bread"]]).report.notes
     assert r"'rye bread' and 'rye\xa0bread'" in note
+
+
+@pytest.mark.parametrize("row", ["5.00011E+12,tea", '1,"1,407"'])
+def test_ids_that_a_spreadsheet_reformatted_are_pointed_out(tmp_path, row):
+    sales = tm.transactions(written(tmp_path / "s.csv", f"b,i\n{row}\n"), basket="b", item="i")
+    assert "export the column as text" in sales.report.notes[0]

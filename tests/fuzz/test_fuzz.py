@@ -19,10 +19,7 @@ CASES = os.environ.get("TIDEMINE_FUZZ", "100")
 @pytest.fixture(scope="module")
 def outcomes():
     command = [sys.executable, "-m", "tests.fuzz.runner", CASES]
-    # Arrow's own allocator keeps what it has reserved, which would use up the cap.
-    env = os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system"}
-    root = Path(__file__).parents[2]
-    ran = subprocess.run(command, cwd=root, env=env, capture_output=True, text=True)
+    ran = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr[-3000:]
     return {each["target"]: each for each in map(json.loads, ran.stdout.splitlines())}
 

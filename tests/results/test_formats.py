@@ -160,3 +160,11 @@ def test_a_result_that_was_edited_by_hand(tmp_path, suffix, edit, refusal):
     else:
         with pytest.raises(tm.TidemineError, match=refusal):
             tm.read(path)
+
+
+def test_sides_of_two_types_are_refused(tmp_path):
+    path = tmp_path / "rules.jsonl"
+    tm.rules([[1, 2]], min_count=1).head(1).write(path)
+    path.write_text(path.read_text().replace("[2]", '["2"]'))
+    with pytest.raises(tm.TidemineError, match="items of different types"):
+        tm.read(path)

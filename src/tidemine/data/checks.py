@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tidemine.data.columns import filled, is_text, pick, truth
+from tidemine.data.columns import Column, filled, is_text, pick, truth
 from tidemine.data.sets import Sets
 from tidemine.data.transactions import Transactions, ticks
 from tidemine.runtime.arrays import Array, Mask
@@ -16,12 +16,18 @@ from tidemine.runtime.messages import counted
 
 _EXAMPLES = 3
 _BY_CHANCE = 0.02
+_SAMPLE = 1000
+_DISPLAYED = r"^(\d([.,]\d+)?E\+\d\d|[1-9]\d{0,2}([,.\x{a0}\x{202f}]\d{3})+)$"
 
 
 def notes(loaded: Transactions) -> Iterator[str]:
     """What the user should know about freshly loaded data."""
     yield from spellings(loaded.baskets.labels)
     roles = loaded.roles
+    if loaded.table.is_text and roles.item is not None:
+        yield from _reformatted(roles.item, loaded.baskets.labels)
+        for key in roles.basket:
+            yield from _reformatted(key, loaded.table.raw(key))
     if left_out := loaded.report.rows_without_basket:
         key = " or ".join(map(repr, roles.basket))
         yield f"Left out {counted(left_out, 'row')} with no {key}."
@@ -98,6 +104,17 @@ def spellings(labels: pa.Array) -> Iterator[str]:
             f"A line break stands inside {counted(len(broken), 'item')}, such as "
             f"{broken[0].as_py()!r:.80}. In a text file, look for a stray quote mark there."
         )
+
+
+def _reformatted(name: str, ids: Column) -> Iterator[str]:
+    """A spreadsheet saves a long id as it shows it, and may round it so that several become one."""
+    if is_text(ids.type):
+        first = ids[:_SAMPLE]
+        if len(odd := first.filter(pc.match_substring_regex(first, _DISPLAYED))):
+            yield (
+                f"Column {name!r} has ids such as {odd[0].as_py()!r}, which a spreadsheet seems to "
+                "have reformatted. They are taken as they stand; export the column as text."
+            )
 
 
 def _clashes(labels: pa.Array, forms: pa.Array) -> str:

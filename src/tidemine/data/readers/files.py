@@ -19,7 +19,7 @@ from tidemine.runtime.limits import MAX_LINE, MAX_PACKING, MAX_UNPACKED
 from tidemine.runtime.messages import printable
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_PIECE = 1 << 24
+_PIECE = 1 << 20
 
 
 class File:
@@ -97,7 +97,7 @@ class File:
     def _unpacked(self) -> bytes:
         text, most = io.BytesIO(), max(MAX_UNPACKED, MAX_PACKING * self._version[0])
         with pa.input_stream(str(self.path), compression=self.codec) as stream:
-            while text.write(stream.read(_PIECE)):
+            while text.write(stream.read_buffer(_PIECE)):
                 if text.tell() > most:
                     raise TidemineError(
                         f"{self.name} unpacks to over {MAX_UNPACKED:,} bytes, and to over "

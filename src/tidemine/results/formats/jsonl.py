@@ -84,6 +84,7 @@ def read(file: File, types: Types) -> pa.Table:
         except pa.ArrowInvalid:
             table = _parse(data, first, pa.uint64())
         table.validate(full=True)
+    spelling.check_sides(table, file.name)
     order = [*first, *(name for name in table.column_names if name not in first)]
     columns = [_restored(table[name]) for name in order]
     return spelling.with_durations(pa.Table.from_arrays(columns, order))

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from tidemine.data.readers.files import File
 from tidemine.results.files import Types
+from tidemine.results.formats.spelling import check_sides
 from tidemine.results.provenance import Provenance
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError
@@ -37,6 +38,7 @@ def read(file: File, types: Types) -> pa.Table:
         table.validate(full=True)
         if len(set(table.column_names)) < table.num_columns:
             raise TidemineError(f"{file.name} has two columns of one name; rename one.")
+        check_sides(table, file.name)
         return table
 
 

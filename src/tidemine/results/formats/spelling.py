@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tidemine.data.columns import blanked, filled, joined, list_parts
+from tidemine.data.columns import blanked, filled, is_list, joined, list_parts
 from tidemine.data.labels import text_array
 from tidemine.results.result import Result
 from tidemine.runtime.arrays import offsets_of, to_arrow
+from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.progress import progress
 from tidemine.runtime.threads import parallel, thread_count
 
@@ -107,6 +108,16 @@ def with_durations(table: pa.Table) -> pa.Table:
 def _nanoseconds(sign: str, days: str, hours: str, minutes: str, seconds: str) -> int:
     total = ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60 + Decimal(seconds)
     return int(total * 10**9) * (-1 if sign else 1)
+
+
+def check_sides(table: pa.Table, name: str) -> None:
+    """The two sides of rules share their items, so they must be of one type."""
+    sides = [field.type for field in table.schema if field.name in ("antecedent", "consequent")]
+    if len(table) and len(sides) == 2 and all(map(is_list, sides)) and sides[0] != sides[1]:
+        raise TidemineError(
+            f"The antecedent and the consequent of {name} hold items of different types: "
+            f"{sides[0].value_type} and {sides[1].value_type}."
+        )
 
 
 def text_bytes(text: pa.Array) -> pa.Buffer:
