@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import tidemine as tm
 from tests.grid.places import TAXONOMY
 
-VERBS = ("itemsets", "rules", "sequences", "compare", "trend", "evaluate")
+VERBS = ("itemsets", "rules", "sequences", "compare", "trend", "evaluate", "estimate")
 
 ELSEWHERE = {"method": "test_methods.py runs each one", "max_results": "it has a test of its own"}
 """Options that never change an answer."""
+
+OF_A_SAMPLE = {"confidence", "exact", "learn"}
+"""Options that change nothing where, as here, a warehouse's sample holds every row."""
 
 RANGES = {"intervals", "completeness", "max_range", "cuts", "categorical"}
 
@@ -74,7 +77,15 @@ CASES = [
     case("sequences", min_count=14, min_length=2, include="jam", exclude="milk"),
     case("sequences", top=9),
     case("compare", min_support=0.1, max_length=2, fdr=1, resamples=9),
-    case("compare", min_count=25, aggregate="max", scaled=True, resampling="permutation", seed=1),
+    case(
+        "compare",
+        min_count=25,
+        aggregate="max",
+        scaled=True,
+        resampling="permutation",
+        resamples=9,
+        seed=1,
+    ),
     case(
         "compare",
         model=tm.TreeClassifier(max_depth=1),
@@ -91,6 +102,8 @@ CASES = [
     ),
     case("evaluate", n=2, holdout=0.3, seed=3, by="lift", fill=True, min_confidence=0.6),
     case("evaluate", n=1, taxonomy=TAXONOMY, level="aisle"),
+    case("estimate", aggregates=["count(*)", "sum(quantity)"], by="till", exact=True),
+    case("estimate", aggregates="avg(quantity)", confidence=0.9, learn=False),
 ]
 
 STATEMENTS = {

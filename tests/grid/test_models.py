@@ -80,11 +80,13 @@ def test_it_is_the_model_of_the_rows_held(member, tmp_path):
     check("drop")
 
     shop.replace("block 2", feed.tables[5])
+    if member.make().can_remove:  # it meets the new rows last, where any other model is rebuilt
+        del held[2]
     held[2] = feed.tables[5]
     check("replace")
 
     assert shop.delete(feed.doomed(held[3])[0])
-    held = {number: feed.doomed(table)[1] for number, table in held.items()}
+    held = {number: feed.doomed(held[number])[1] for number in sorted(held)}
     check("delete")
 
     append(4)

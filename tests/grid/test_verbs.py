@@ -6,7 +6,7 @@ import inspect
 import pytest
 
 import tidemine as tm
-from tests.grid.cases import CASES, ELSEWHERE, STATEMENTS, VERBS, Case
+from tests.grid.cases import CASES, ELSEWHERE, OF_A_SAMPLE, STATEMENTS, VERBS, Case
 from tests.grid.places import PLACES, RECORDS, ROLES, SALES, SLICES, TAXONOMY, grid, narrowed
 from tests.grid.refusals import REFUSALS, outcome
 
@@ -36,7 +36,8 @@ def gist(found):
     """All that a source must not change."""
     figures = found.provenance.notes if found.kind == "changes" else None
     made = found.provenance
-    return found.to_arrow().to_pylist(), made.baskets, made.options.get("items"), figures
+    size = None if found.kind == "estimates" else made.baskets  # that counts the sample
+    return found.to_arrow().to_pylist(), size, made.options.get("items"), figures
 
 
 def check_same(found, wanted, place):
@@ -74,7 +75,7 @@ def test_so_is_that_of_a_statement(opener, place, verb, condition):
 
 @pytest.mark.parametrize("verb", [verb for verb in VERBS if "max_results" in parameters(verb)])
 def test_too_large_an_answer_is_refused(opener, place, verb):
-    case = Case(verb, {"min_count": 25 if verb == "sequences" else 45, "max_results": 1})
+    case = Case(verb, {"min_count": 20, "max_length": 1 + (verb == "rules"), "max_results": 1})
     with outcome(case.words, place):
         try:
             case.ask(opener(place))
@@ -99,7 +100,7 @@ def test_a_case_has_an_answer_that_each_of_its_options_shapes(case):
         except (tm.TidemineError, TypeError):
             continue
         idle += [option] * (gist(other) == gist(expected(case, None)))
-    assert not idle
+    assert set(idle) <= OF_A_SAMPLE
 
 
 def test_the_verbs_mean_the_same_by_an_option():
