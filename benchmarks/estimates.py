@@ -22,8 +22,8 @@ FOCI = (
     "carrier = 'UA' AND origin = 'EWR' AND month <= 4",
     "day = 9 OR hour = 21 AND day > 20",
 )
-MEASURES = ("count(*)", "sum(distance)", "avg(air_time)", "sum(dep_delay)", "avg(arr_delay)")
-SEEDS, QUESTIONS, YEARS = 30, 40, 30
+MEASURES = ("count(*)", "sum(distance)", "avg(air_time)", "sum(dep_delay)", "avg(dep_delay)")
+SEEDS, QUESTIONS, YEARS = 100, 8, 30
 
 TIMED = (
     ("avg(dep_delay)", None, None),
@@ -39,8 +39,15 @@ def run(data: Data) -> None:
     logging.getLogger("tidemine").setLevel(logging.ERROR)
     flights = pq.read_table(data.folder / "tabular" / "flights.parquet")
     with tempfile.TemporaryDirectory() as folder:
-        if data.wants("accuracy"):
-            accuracy(flights, Path(folder))
+        rows = [
+            row
+            for at, focus in enumerate(FOCI)
+            if data.wants(f"accuracy {at}")
+            for row in accuracy(flights, focus, Path(folder) / f"focus{at}.tm")
+        ]
+        if rows:
+            header = ["Focus", "Questions", "Estimated", "Uniform error", "Tuned error"]
+            print(f"\n### Accuracy\n\n{markdown([*header, 'Ratio', 'Covered'], rows)}")
         if data.wants("speed"):
             speed(flights, Path(folder))
 
@@ -53,53 +60,32 @@ def narrowing(rng: random.Random) -> str:
     return f"{column} BETWEEN {low} AND {low + width}"
 
 
-def accuracy(flights: pa.Table, folder: Path) -> None:
-    rows, rng = [], random.Random(0)
-    for number, focus in enumerate(FOCI):
-        shop = tm.Warehouse.create(folder / f"{number}.tm")
-        shop.append(flights)
-        places: dict[str, Callable[[], str]] = {
-            "inside": lambda focus=focus: f"({focus}) AND {narrowing(rng)}",
-            "outside": lambda focus=focus: f"NOT ({focus}) AND {narrowing(rng)}",
-            "across": lambda focus=focus: f"(({focus}) OR flight < 20) AND {narrowing(rng)}",
-        }
-        asked = [(place, make()) for place, make in places.items() for _ in range(QUESTIONS)]
-        scan = duckdb.from_arrow(flights)
-        truths = [
-            scan.filter(text).aggregate(", ".join(MEASURES)).fetchall()[0] for _, text in asked
+def accuracy(flights: pa.Table, focus: str, folder: Path) -> Iterator[list[str]]:
+    shop, rng = tm.Warehouse.create(folder), random.Random(0)
+    shop.append(flights)
+    for _ in range(50):
+        tm.estimate(shop.where(f"({focus}) AND {narrowing(rng)}"))
+    places = {"inside": f"({focus})", "outside": f"NOT ({focus})"}
+    places["across"] = f"(({focus}) OR flight < 8)"
+    asked = [f"{place} AND {narrowing(rng)}" for place in places.values() for _ in range(QUESTIONS)]
+    scan = duckdb.from_arrow(flights)
+    truths = [scan.filter(text).aggregate(", ".join(MEASURES)).fetchall()[0] for text in asked]
+    tuned, held = np.moveaxis(np.array(list(trials(shop, asked, truths))), -1, 0)
+    uniform = np.array(list(uniform_errors(flights, asked, truths)))
+    for at, place in enumerate(places):
+        own = np.s_[:, at * QUESTIONS : (at + 1) * QUESTIONS]
+        counts = ~np.isnan(tuned[own])
+        before, after = (np.abs(e[own]).mean(axis=(0, 1), where=counts) for e in (uniform, tuned))
+        covered = held[own].mean(axis=(0, 1), where=counts)
+        yield [
+            f"`{focus}` ({shop.where(focus).row_count / len(flights):.1%})" * (not at),
+            place,
+            f"{counts.mean():.0%}",
+            f"{before.mean():.1%}",
+            f"{after.mean():.1%}",
+            f"{after.mean() / before.mean():.2f} ({max(after / before):.2f})",
+            f"{held[own].mean(where=counts):.1%} ({covered.min():.1%})",
         ]
-        uniform = np.array(list(trials(shop, asked, truths)))
-        for _ in range(50):
-            tm.estimate(shop.where(places["inside"]()), rng.choice(MEASURES))
-        tuned = np.array(list(trials(shop, asked, truths)))
-        share = shop.where(focus).row_count / len(flights)
-        for place in places:
-            own = np.array([place == each for each, _ in asked])
-            (before, _), (after, held) = (
-                np.moveaxis(each[:, own], -1, 0) for each in (uniform, tuned)
-            )
-            plain = np.array(list(plain_errors(flights, asked, truths, own)))
-            is_estimated = ~np.isnan(after)
-            errors = [np.abs(each[is_estimated]).mean() for each in (plain, after)]
-            rows.append(
-                [
-                    f"`{focus}` ({share:.1%})" if place == "inside" else "",
-                    place,
-                    f"{np.mean(~np.isnan(before)):.0%}, {is_estimated.mean():.0%}",
-                    *(f"{error:.1%}" for error in errors),
-                    f"{errors[1] / errors[0]:.2f}",
-                    f"{np.nanmean(held):.1%}",
-                    f"{np.nanmin(coverage(held)):.1%}",
-                ]
-            )
-    header = ["Focus", "Questions", "Estimated before, after", "Uniform error", "Tuned error"]
-    print(f"\n### Accuracy\n\n{markdown([*header, 'Ratio', 'Covered', 'Worst measure'], rows)}")
-
-
-def coverage(held: np.ndarray) -> list[float]:
-    """Of each measure that was estimated at least 100 times."""
-    each = [one[~np.isnan(one)] for one in np.moveaxis(held, -1, 0)]
-    return [one.mean() if len(one) >= 100 else np.nan for one in each]
 
 
 def trials(shop: tm.Warehouse, asked: list, truths: list) -> Iterator[list]:
@@ -114,23 +100,22 @@ def trials(shop: tm.Warehouse, asked: list, truths: list) -> Iterator[list]:
 
     for seed in range(SEEDS):
         shop.tune(random_state=seed)
-        slices = (shop.where(text).pinned() for _, text in asked)
+        slices = (shop.where(text).pinned() for text in asked)
         yield [
             [trial(rows, *pair) for pair in zip(MEASURES, truth, strict=True)]
             for rows, truth in zip(slices, truths, strict=True)
         ]
 
 
-def plain_errors(flights: pa.Table, asked: list, truths: list, own: np.ndarray) -> Iterator[list]:
-    """The errors of a uniform 1% sample that never falls back on the rows."""
+def uniform_errors(flights: pa.Table, asked: list, truths: list) -> Iterator[np.ndarray]:
+    """The relative errors of a uniform sample of the same size."""
     size = -(-len(flights) // 100)
     scale = np.array([1 if "avg" in each else len(flights) / size for each in MEASURES])
-    chosen = [text for (_, text), is_own in zip(asked, own, strict=True) if is_own]
-    select = ", ".join(f"{each} FILTER (WHERE {text})" for text in chosen for each in MEASURES)
+    select = ", ".join(f"{each} FILTER (WHERE {text})" for text in asked for each in MEASURES)
     for seed in range(SEEDS):
         sample = flights.take(np.random.default_rng(seed).choice(len(flights), size, replace=False))
         found = [value or 0 for value in duckdb.from_arrow(sample).aggregate(select).fetchall()[0]]
-        yield np.reshape(found, (len(chosen), -1)) * scale / np.array(truths, float)[own] - 1
+        yield np.reshape(found, (len(asked), -1)) * scale / np.array(truths, float) - 1
 
 
 def speed(flights: pa.Table, folder: Path) -> None:

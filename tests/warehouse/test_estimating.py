@@ -113,13 +113,18 @@ def test_a_group_that_the_sample_lacks_is_found_by_reading_only_its_part(shop):
     assert found.provenance.work["rows_read"] <= 3
 
 
-@pytest.mark.parametrize("by", ["store", "store, till", "store % 3", "_block", "id // 39999"])
+@pytest.mark.parametrize(
+    "by", ["store", "store, till", "store % 3", "_block", "id // 39999", "region, _append"]
+)
 def test_no_group_is_ever_absent(shop, by):
     shop.append(visits(1, 4).set_column(2, "store", pa.array([50, 51, None, 3])))
+    shop.append(visits(2, 3).set_column(3, "region", pa.array([None, "north", "east"])))
     for _ in range(2):
         for chosen in ("true", "region = 'east'", "price > 2 AND store <> 50", "store IS NULL"):
             found, right = (tm.estimate(shop.where(chosen), by=by, exact=e) for e in (False, True))
             assert list(by_group(found)) == list(by_group(right))
+            rows = tm.records(shop.to_arrow([*shop.columns, "_block", "_append"]))
+            assert by_group(right) == by_group(tm.estimate(rows.where(chosen), by=by))
             assert by_group(found.where("exact")).items() <= by_group(right).items()
         shop.tune()
 

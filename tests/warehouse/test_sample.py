@@ -70,6 +70,24 @@ def test_tuning_cuts_the_error_and_intervals_hold_everywhere(make):
     assert held.mean(axis=(0, 2), where=is_exact.reshape(held.shape) == 0).min() >= 0.92
 
 
+def test_an_interval_allows_for_thinly_sampled_rows_that_were_missed(shop):
+    focus(shop)
+    edge, held = shop.where("store = 7 OR id < 60"), []
+    [right] = tm.estimate(edge, "avg(store)", exact=True, learn=False)["estimate"].to_pylist()
+    count = edge.row_count
+    for seed in range(30):
+        shop.tune(random_state=seed)
+        for row, truth in zip(
+            tm.estimate(edge, "avg(store), count(*)", learn=False), (right, count), strict=True
+        ):
+            held.append(row["low"] <= truth <= row["high"])
+    assert np.mean(held) >= 0.92
+    sample = sample_of(shop)
+    [census] = sample.censuses(())
+    assert census.marked(shop.where("store = 7 AND hour > 3")._selection) <= 1_000
+    assert census.marked(edge._selection) >= 60
+
+
 def test_every_matching_row_is_fed_and_repeats_are_kept(shop):
     before = set(sample_of(shop).column("id").to_pylist())
     focus(shop)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tidemine.data.columns import Column, filled, is_number, joined, truth
+from tidemine.data.columns import Column, filled, is_number, joined, pick, truth
 from tidemine.data.expressions import Fetch, Term
 from tidemine.data.readers.table import find_column
 from tidemine.runtime.arrays import Array, Floats, Int64s, Mask, to_arrow, to_numpy
@@ -126,6 +126,10 @@ class Groups(NamedTuple):
             labels.append(found.take(to_arrow(latest)))
         return cls(codes, labels, len(labels[0]))
 
+    def at(self, rows: Array | slice) -> Self:
+        """The same groups, with only some of the rows."""
+        return self._replace(codes=self.codes[rows])
+
     def sums(self, values: Array | None = None) -> Floats:
         """The total of each group, or its number of rows."""
         if not self.keys:
@@ -137,6 +141,11 @@ def _encoded(key: Column) -> tuple[Int64s, pa.Array]:
     key = joined(key)
     if key.type == pa.null():
         return np.zeros(len(key), np.int64), key[:1]
+    if pa.types.is_dictionary(key.type):
+        labels, codes = key.dictionary, filled(key.indices, len(key.dictionary), np.int64)
+        is_used = np.bincount(codes, minlength=len(labels) + 1) > 0
+        found = pick(labels, np.append(np.arange(len(labels)), -1)[is_used])
+        return codes if is_used[:-1].all() else (np.cumsum(is_used) - 1)[codes], found
     if pa.types.is_nested(key.type):
         raise TidemineError(f"`by` needs single values, and these are {key.type}.")
     if pa.types.is_floating(key.type):  # -0.0 would be a group of its own
@@ -178,14 +187,22 @@ class Totals(NamedTuple):
     """A row for each aggregate's sum, one for the values in each, and one for the rows."""
 
     @classmethod
-    def of(cls, question: Question, fetch: Fetch, rows: int) -> Self:
-        groups = Groups.of([term.values(fetch, rows) for term in question.by], rows)
+    def of(cls, question: Question, fetch: Fetch, rows: int, is_coded: bool = False) -> Self:
+        """With `is_coded`, text comes as dictionaries of distinct labels, none of them null."""
+        keys = [
+            fetch(term.text)
+            if is_coded and term.is_column and pa.types.is_dictionary(fetch(term.text).type)
+            else term.values(fetch, rows)
+            for term in question.by
+        ]
+        groups = Groups.of(keys, rows)
         sizes, sums, counts = groups.sums(), [], []
         for aggregate in question.aggregates:
             values, present = aggregate.numbers(fetch, rows) if aggregate.term else (None, None)
             with np.errstate(invalid="ignore", over="ignore"):
                 sums.append(sizes if values is None else groups.sums(values))
-            counts.append(sizes if present is None else groups.sums(present))
+            lacking = 0 if present is None else groups.at(np.flatnonzero(~present)).sums()
+            counts.append(sizes - lacking)
         return cls(groups.keys, np.array([*sums, *counts, sizes]))
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import pyarrow as pa
 
 from tidemine.data import conditions
-from tidemine.data.columns import Column, plain
+from tidemine.data.columns import Column, joined, plain
 from tidemine.data.conditions import _connection, _Evaluation, _walk, _without_nan
 from tidemine.data.readers.table import find_column, no_such_column
 from tidemine.runtime.errors import TidemineError
@@ -41,7 +41,7 @@ class Term(NamedTuple):
 
     def values(self, fetch: Fetch, rows: int) -> Column:
         """Its value in some rows. NaN is a missing value."""
-        data = {name: _without_nan(plain(fetch(name))) for name in self.columns}
+        data = {name: _without_nan(joined(plain(fetch(name)))) for name in self.columns}
         if self.is_column:
             return data[self.text]
         table = pa.Table.from_arrays(list(data.values()) or [pa.nulls(rows)], list(data) or ["row"])
@@ -57,7 +57,7 @@ class _Values(_Evaluation):
         for node, bound in reversed(list(_walk(tree))):
             if not bound:
                 self._check(node)
-        return plain(self._select(tree).to_arrow_table().column(0))
+        return joined(plain(self._select(tree).to_arrow_table().column(0)))
 
 
 def _reworded(error: TidemineError) -> TidemineError:

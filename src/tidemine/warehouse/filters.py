@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data import conditions
-from tidemine.data.columns import Column, truth
+from tidemine.data.columns import Column, filled, joined, truth
 from tidemine.data.conditions import Node
 from tidemine.data.readers.table import find_column
 from tidemine.runtime.arrays import Mask, to_arrow, to_numpy
@@ -94,7 +94,7 @@ class _Order(_Test):
         return truth(pc.call_function(self.order, [ticks, self.value]))
 
     def passes(self, fetch: Fetch) -> Mask:
-        return self._holds(fetch(self.column))
+        return _by_label(self._holds, fetch(self.column))
 
     def judge(self, ranges: Callable[[str], Ranges], parts: int) -> Verdict:
         known = ranges(self.column)
@@ -109,7 +109,7 @@ class _Membership(_Test):
     is_wanted: bool
 
     def passes(self, fetch: Fetch) -> Mask:
-        return self._holds(fetch(self.column))
+        return _by_label(self._holds, fetch(self.column))
 
     def _holds(self, ticks: Column) -> Mask:
         if len(self.members) == 1:
@@ -256,6 +256,14 @@ class Filter:
             for order, value in zip(orders, ticks, strict=True)
         ]
         return _Junction(np.logical_or if negated else np.logical_and, tests)
+
+
+def _by_label(holds: Callable[[Column], Mask], ticks: Column) -> Mask:
+    """Coded text is tested once for each label."""
+    if ticks.type != values.CODED_TEXT:
+        return holds(ticks)
+    coded = joined(ticks)
+    return np.append(holds(coded.dictionary), False).take(filled(coded.indices, -1, np.int32))
 
 
 def _among(ticks: Column, members: pa.Array) -> Mask:

@@ -72,9 +72,10 @@ class Part(Entry):
         return self.completed(stored, schema, self.rows)
 
     def stream(self, schema: pa.Schema, size: int) -> Iterator[pa.Table]:
-        """Like `read`, at most `size` rows at a time."""
+        """Like `read`, at most `size` rows at a time. Text may be asked for as a dictionary."""
         if names := self._stored(schema):
-            for batch in self._parquet().iter_batches(size, columns=names):
+            coded = [name for name in names if pa.types.is_dictionary(schema.field(name).type)]
+            for batch in self._parquet(coded).iter_batches(size, columns=names):
                 yield self.completed(batch, schema, len(batch))
         else:
             for first in range(0, self.rows, size):
@@ -83,10 +84,11 @@ class Part(Entry):
     def _stored(self, schema: pa.Schema) -> list[str]:
         return [name for name in schema.names if not self.is_constant(name)]
 
-    def _parquet(self) -> Any:
+    def _parquet(self, coded: Sequence[str] = ()) -> Any:
         import pyarrow.parquet as pq
 
-        return pq.ParquetFile(pa.BufferReader(self.files["rows"].read()), pre_buffer=False)
+        data = pa.BufferReader(self.files["rows"].read())
+        return pq.ParquetFile(data, read_dictionary=coded or None, pre_buffer=False)
 
     def completed(self, stored: Any, schema: pa.Schema, rows: int) -> pa.Table:
         """Some columns, of which `stored` has those that vary."""
@@ -103,6 +105,9 @@ class Part(Entry):
         """A column that `is_constant`."""
         if (value := self.range_of(field.name).low) is None:
             return pa.nulls(rows, field.type)
+        if pa.types.is_dictionary(field.type):
+            label = values.ticks_of([value], field.type.value_type)
+            return pa.DictionaryArray.from_arrays(to_arrow(np.zeros(rows, np.int32)), label)
         ticks = values.ticks_of([value], field.type)
         return pa.repeat(values.from_ticks(ticks, field.type)[0], rows)
 

@@ -10,6 +10,9 @@ from tidemine.data.columns import Column, blanked
 from tidemine.data.labels import text_array
 from tidemine.runtime.arrays import to_arrow
 
+CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+"""Text as Parquet holds it, which is several times quicker to read, test and group."""
+
 
 def is_ticked(kind: pa.DataType) -> bool:
     """Whether values of this type are whole numbers underneath."""
@@ -23,7 +26,7 @@ def is_ordered(kind: pa.DataType) -> bool:
 
 def to_ticks(column: Column) -> Column:
     """An ordered column as 64-bit numbers, unless it is text."""
-    if column.type in (pa.string(), pa.int64()):
+    if column.type in (pa.string(), pa.int64(), CODED_TEXT):
         return column
     return (column.cast(pa.int32()) if column.type == pa.date32() else column).cast(pa.int64())
 

@@ -18,6 +18,7 @@ from tidemine.warehouse.sample.intervals import Design
 from tidemine.warehouse.sample.plan import BASE, Plan
 from tidemine.warehouse.sample.reading import Sample
 from tidemine.warehouse.selection import Selection, runs
+from tidemine.warehouse.values import CODED_TEXT
 
 _BATCH = 1 << 17
 
@@ -121,7 +122,7 @@ def _estimates(
             continue
         values, present, shape = sample.numbers(aggregate, at)
         kept = slice(None) if present is None else np.flatnonzero(present)
-        own = groups._replace(codes=groups.codes[kept])
+        own = groups.at(kept)
         columns.append(
             intervals.estimated(aggregate.function, own, values[kept], weights[kept], design, shape)
         )
@@ -162,21 +163,26 @@ def _totals(selection: Selection, parts: Sequence[Part], question: Question) -> 
     def add_up(run: list[Part]) -> Totals:
         is_cut = test is not None and not all(map(selection.is_sure_of, run))
         tested = test.schema.names if test and is_cut else []
-        schema = pa.schema([fields[name] for name in dict.fromkeys((*question.columns, *tested))])
+        names = dict.fromkeys((*question.columns, *tested))
+        schema = pa.schema([_coded(fields[name]) for name in names])
         if not schema:
             return Totals.of(question, fields.__getitem__, _rows(run))
         pieces = []
         for tables in runs((t for part in run for t in part.stream(schema, _BATCH)), len, _BATCH):
-            rows = pa.concat_tables(tables)
+            rows = pa.concat_tables(tables).combine_chunks()
             size = len(rows)
             if test and is_cut:
                 passing = test.passes(rows.column, size)
                 rows, size = rows.select(question.columns).filter(to_arrow(passing)), passing.sum()
-            pieces.append(Totals.of(question, rows.column, int(size)))
+            pieces.append(Totals.of(question, rows.column, int(size), is_coded=True))
         return pieces[0] if len(pieces) == 1 else Totals.merged(pieces)
 
     nothing = Totals.of(question, lambda name: pa.nulls(0, fields[name].type), 0)
     return Totals.merged([nothing, *parallel(add_up, runs(parts, lambda part: part.rows, _BATCH))])
+
+
+def _coded(field: pa.Field) -> pa.Field:
+    return field.with_type(CODED_TEXT) if field.type == pa.string() else field
 
 
 def _rows(parts: Sequence[Part]) -> int:

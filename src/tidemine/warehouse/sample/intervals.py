@@ -12,7 +12,7 @@ from tidemine.runtime.arrays import Floats, Mask
 FEWEST = 30
 """No estimate rests on fewer sampled rows."""
 
-_PER_SKEW = 8
+_PER_SKEW = 10
 """An estimate needs this many rows for each unit of squared skewness: Cochran's rule, eased since
 the intervals allow for skew."""
 
@@ -35,6 +35,8 @@ class Shape(NamedTuple):
     skew: float = 0
     reach: float = 0
     """How many deviations from the mean the furthest stored value lies, sampled or not."""
+    mean: float = 0
+    deviation: float = 0
 
     @classmethod
     def of(cls, values: Floats, weights: Floats, ends: Floats) -> Self:
@@ -46,10 +48,9 @@ class Shape(NamedTuple):
             deviation = np.sqrt(np.average(squares, weights=weights))
             furthest = np.abs(ends - mean).max(initial=0)
             if values.min() == values.max() and np.isfinite(mean):
-                return cls(0, math.inf if np.any(ends != values[0]) else 0)
-            return cls(
-                np.average(squares * apart, weights=weights) / deviation**3, furthest / deviation
-            )
+                return cls(0, math.inf if np.any(ends != values[0]) else 0, mean)
+            skew = np.average(squares * apart, weights=weights) / deviation**3
+            return cls(skew, furthest / deviation, mean, deviation)
 
 
 class Estimated(NamedTuple):
@@ -83,14 +84,20 @@ def estimated(
     )
     error = np.sqrt((1 - size / design.population) * central * size / max(1, size - 1))
     z = -NormalDist().inv_cdf(tail)
-    student, lean = z + (z**3 + z) / (4 * effective), skew * (2 * z * z + 1) / 6
-    below, above = (error * (student + np.maximum(side, 0)) for side in (-lean, lean))
+    student = z + (z**3 + z) / (4 * effective)
+    leans = np.array([skew, shape.skew / np.sqrt(effective), np.zeros_like(skew)])
+    leans *= (2 * z * z + 1) / 6
+    below, above = error * (student - leans.min(axis=0)), error * (student + leans.max(axis=0))
     if design.unseen:
         missed = min(design.unseen, -math.log(2 * tail) * design.heaviest)
-        below, above = (
-            np.hypot(half, missed * np.sqrt(groups.sums(weights * side * side) / count))
-            for half, side in ((below, np.minimum(measured, 0)), (above, np.maximum(measured, 0)))
-        )
+        # They may be like the rows that were seen here, or like any others.
+        usual = shape.mean - (mean if function == "avg" else 0)
+        halves = []
+        for half, sign in ((below, -1), (above, 1)):
+            seen = np.sqrt(groups.sums(weights * np.maximum(sign * measured, 0) ** 2) / count)
+            each = np.maximum(seen, sign * usual + shape.deviation)
+            halves.append(np.hypot(half, missed * each))
+        below, above = halves
     estimate, scale = (mean, count) if function == "avg" else (total, 1)
     low, high = estimate - below / scale, estimate + above / scale
     is_sound = np.isfinite(high - low) & (central > 1e-9 * second)

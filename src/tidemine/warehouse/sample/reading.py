@@ -91,12 +91,11 @@ class Sample:
         if aggregate.term is None or aggregate.function == "count":
             return values, present, Shape()
         kept = slice(None) if present is None else present
-        skew = Shape.of(values[kept], weights[kept], np.zeros(0)).skew
-        return (
-            values,
-            present,
-            Shape(skew, max(map(self._reach, aggregate.term.columns), default=0)),
-        )
+        shape = Shape.of(values[kept], weights[kept], np.zeros(0))
+        reach = np.float64(max(map(self._reach, aggregate.term.columns), default=0))
+        with np.errstate(all="ignore"):  # a sample understates the skew that the furthest row adds
+            skew = shape.skew + np.copysign(reach**3 / self.weights.sum(), shape.skew)
+        return values, present, shape._replace(skew=skew, reach=reach)
 
     def _reach(self, name: str) -> float:
         parts = self._tables["parts"]
