@@ -34,7 +34,6 @@ STATED = {
     "Nested brackets in a MINE": "language.parsing:MAX_DEPTH",
     "Characters of a number": "language.building:_LONGEST_NUMBER",
     "Characters of a threshold": "data.thresholds:_LONGEST_NUMBER",
-    "Characters of an aggregate": "warehouse.sample.questions:LONGEST",
     "Rows of an answer,": "runtime.limits:MAX_RESULTS",
     "Items in an answer": "runtime.limits:ITEMS_PER_RESULT",
     "Rows of an answer in": "explorer.session:MAX_RESULTS",
