@@ -1,18 +1,18 @@
 """DBSCAN against scikit-learn's, and CLIQUE on planted clusters."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 from sklearn import cluster, datasets
 
 import tidemine as tm
+from benchmarks.datasets import Data
 from benchmarks.harness import Timing, best_of, duration, markdown
 
 
-def table(data: Path, name: str, rows: int | None = None) -> np.ndarray:
-    read = pq.read_table(data / "tabular" / f"{name}.parquet").drop_columns("label")
+def table(data: Data, name: str, rows: int | None = None) -> np.ndarray:
+    read = pq.read_table(data.folder / "tabular" / f"{name}.parquet").drop_columns("label")
     points = np.column_stack([column.to_numpy() for column in read.columns]).astype(float)
     return points[np.random.default_rng(0).permutation(len(points))[:rows]]
 
@@ -21,7 +21,7 @@ def blobs(rows: int, columns: int) -> np.ndarray:
     return datasets.make_blobs(rows, columns, centers=20, random_state=0)[0]
 
 
-def cases(data: Path):
+def cases(data: Data):
     normal = np.random.default_rng(0).normal
     yield "birch1", table(data, "sipu_birch1"), 3000, 5
     yield "birch1", table(data, "sipu_birch1"), 6000, 20
@@ -55,7 +55,7 @@ def dbscan_row(name: str, points: np.ndarray, eps: float, min_samples: int) -> l
     shape = f"{name}, {len(points):,} x {points.shape[1]}"
     found = f"{whole.labels_.max() + 1:,}, {np.mean(whole.labels_ < 0):.0%}"
     ours = (
-        f"{duration(each.seconds)} ({theirs.seconds / each.seconds:.{3}g}x)"
+        f"{duration(each.seconds)} ({theirs.seconds / each.seconds:,.1f}x)"
         for each in (fit, insert, delete)
     )
     return [shape, f"{eps:,}, {min_samples}", found, duration(theirs.seconds), *ours]
@@ -82,10 +82,10 @@ def clique_row(rows: int) -> list[str]:
     return [f"{rows:,}", duration(fit.seconds), per_row, f"{hits / np.sum(truth < 3):.1%}"]
 
 
-def run(data: Path) -> None:
+def run(data: Data) -> None:
     header = ["Data", "`eps`, `min_samples`", "Clusters, noise", "scikit-learn's fit", "Fit"]
-    rows = [dbscan_row(*case) for case in cases(data)]
+    rows = [dbscan_row(*case) for case in cases(data) if data.wants(case[0])]
     print(f"\n### DBSCAN\n\n{markdown([*header, 'Insert 1%', 'Delete 1%'], rows)}", flush=True)
-    rows = [clique_row(size) for size in (100_000, 1_000_000, 4_000_000)]
+    rows = [clique_row(size) for size in (100_000, 1_000_000, 4_000_000) if data.wants("planted")]
     header = ["Rows", "Fit", "For each row", "Planted rows in their cluster"]
     print(f"\n### CLIQUE\n\n{markdown(header, rows)}", flush=True)

@@ -49,6 +49,11 @@ def test_bad_rows_are_refused_and_nothing_is_lost(make, rows, message):
     assert np.array_equal(model.labels_, make().fit_predict(array(0)))
 
 
+def test_numbers_too_large_to_square_are_refused(make):
+    with pytest.raises(tm.TidemineError, match="'x1' holds a number beyond"):
+        make().fit([[0, 1e308], [0, -1e308]])
+
+
 def test_empty_batches_change_nothing(make):
     none = np.empty((0, 2))
     with pytest.raises(tm.TidemineError, match="no rows"):

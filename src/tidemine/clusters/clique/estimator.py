@@ -23,8 +23,9 @@ from tidemine.data.sets import Sets
 from tidemine.data.thresholds import Share
 from tidemine.learning.errors import BadInput
 from tidemine.learning.examples import Examples
-from tidemine.runtime.arrays import Array, Floats, Mask
+from tidemine.runtime.arrays import Array, Floats, Mask, empty
 from tidemine.runtime.errors import TidemineError, TooManyResults
+from tidemine.runtime.threads import over_spans
 
 SUPPORTS = tuple(Fraction(each, 10_000) for each in (1, 2, 5, 10, 20, 50, 100, 200, 500))
 """The values that `min_support` takes in turn, unless it is given."""
@@ -33,6 +34,7 @@ FEW_CLUSTERS, MANY_CLUSTERS = 50, 1000
 """The most clusters at which one of those is accepted, and the most for the last."""
 
 _MAX_INTERVALS = 1000
+_LARGEST = 1e150
 _DRAWN = 50_000
 
 
@@ -156,7 +158,7 @@ class Clique(Clusterer):
             if not isinstance(part, Block):
                 read.append(part)
             elif len(examples := Examples.of_block(part, labelled=False)):
-                read.append(matrix(self._known(examples).whole()))
+                read.append(matrix(self._known(examples).whole(), _LARGEST))
         return read[1] if len(read) == 2 else np.concatenate(read)
 
     def _learn(self, parts: Sequence[Block | Floats], rows: Floats) -> None:
@@ -274,6 +276,9 @@ class Clique(Clusterer):
 
 def _own(examples: Examples) -> Floats:
     """The rows, safe from later changes to the user's array."""
-    rows = matrix(examples.whole())
-    shared = isinstance(examples.data, np.ndarray) and np.may_share_memory(rows, examples.data)
-    return rows.copy() if shared else rows
+    rows = matrix(examples.whole(), _LARGEST)
+    if not isinstance(examples.data, np.ndarray) or not np.may_share_memory(rows, examples.data):
+        return rows
+    own = empty(rows.size, np.float64).reshape(rows.shape)
+    over_spans(lambda first, last: np.copyto(own[first:last], rows[first:last]), len(rows))
+    return own

@@ -9,13 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from tidemine.data.sets import Sets
-from tidemine.learning.errors import BadInput
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Floats, Int32s, Mask
 from tidemine.runtime.kernels import kernel
 from tidemine.runtime.threads import over_spans
-
-_LARGEST = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +35,6 @@ class Grid:
         found = np.array(over_spans(measure, len(rows)))
         low, high = found[:, 0].min(axis=0), found[:, 1].max(axis=0)
         sizes = np.maximum(-low, high)
-        if sizes.max() > _LARGEST:
-            raise BadInput(f"A value of size {sizes.max():g} is past 1e150. Scale its column down.")
         whole = ~found[:, 2].any(axis=0) & (sizes < 2**52)
         ends = zip(low.tolist(), high.tolist(), whole, strict=True)
         return cls(np.array([_edges(*each, intervals) for each in ends], np.float64), whole)

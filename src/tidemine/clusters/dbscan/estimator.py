@@ -19,7 +19,7 @@ from tidemine.learning.examples import Examples
 from tidemine.runtime.arrays import Array, Floats, Int64s, Mask, offsets_of
 from tidemine.runtime.messages import counted
 
-_EPS_RANGE = 1e-150, 1e150
+_SMALLEST, _LARGEST = 1e-150, 1e150
 """Beyond these, squared distances would overflow or vanish."""
 
 _MAX_ROWS = 2**30
@@ -125,7 +125,7 @@ class DBSCAN(Clusterer):
     def _checked(self) -> tuple[float, int]:
         check_number("eps", self.eps)
         check_number("min_samples", self.min_samples, 1, whole=True)
-        if not _EPS_RANGE[0] <= float(self.eps) <= _EPS_RANGE[1]:
+        if not _SMALLEST <= float(self.eps) <= _LARGEST:
             raise BadInput(f"`eps` must be above 0, from 1e-150 to 1e150; got {self.eps!r}.")
         return float(self.eps), min(int(self.min_samples), _MAX_ROWS + 1)
 
@@ -138,7 +138,7 @@ class DBSCAN(Clusterer):
     def _add(self, examples: Examples) -> None:
         if len(examples) + sum(run.size for run in self._runs) > _MAX_ROWS:
             raise BadInput(f"DBSCAN holds at most {_MAX_ROWS:,} rows. Cluster a sample.")
-        self._insert(examples, matrix(examples.whole()), [_Run(None, len(examples))])
+        self._insert(examples, matrix(examples.whole(), _LARGEST), [_Run(None, len(examples))])
 
     def _insert(self, first: Examples, points: Floats, runs: Sequence[_Run]) -> None:
         if self.__sklearn_is_fitted__():
@@ -182,7 +182,9 @@ class DBSCAN(Clusterer):
         if filled := [each for each in found if len(each)]:
             if not draft.__sklearn_is_fitted__():
                 draft._insert(filled[0], np.empty((0, len(filled[0].names))), [])
-            points = np.concatenate([matrix(draft._known(each).whole()) for each in filled])
+            points = np.concatenate(
+                [matrix(draft._known(each).whole(), _LARGEST) for each in filled]
+            )
             draft._insert(filled[0], points, runs)
             draft.work_ = {name: work[name] + done for name, done in draft.work_.items()}
         else:
