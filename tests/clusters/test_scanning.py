@@ -220,6 +220,15 @@ def test_bad_cells_are_refused_and_nothing_is_lost(kind, bad, message):
     assert model.to_arrow() == before
 
 
+def test_a_frame_is_read_by_its_column_names():
+    x, _ = oracle.blobs(9, 50)
+    frame = pd.DataFrame(x, columns=list("abc"), index=pd.Index(range(50, 100), name="id"))
+    model = tm.KMeans(5).fit(frame)
+    assert model.feature_names_in_.tolist() == ["a", "b", "c"]
+    for rows in (frame, frame[["c", "a", "b"]], frame.assign(d=1.0), x, as_table(x)):
+        assert model.predict(rows).tolist() == model.labels_.tolist()
+
+
 @every_kind
 def test_bad_shapes_are_refused(kind):
     x, _ = oracle.blobs(9, 50)

@@ -5,6 +5,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from tidemine.clusters.features import Features
 from tidemine.clusters.nearest import Centres
 from tidemine.data.blocks import Block
 from tidemine.data.model import State
+from tidemine.data.readers.values import library
 from tidemine.data.records import BATCH_ROWS
 from tidemine.learning.errors import BadInput, NotFitted, as_bad_input
 from tidemine.learning.examples import Examples
@@ -82,7 +84,7 @@ class Scanner(Clusterer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from these rows alone, in one scan. X may be a file or a warehouse."""
         self._check_settings()
-        examples, count = Examples.of(X, None, sample_weight), self._count
+        examples, count = Examples.of(_unframed(X), None, sample_weight), self._count
         if count and len(examples) < count:
             raise BadInput(
                 f"There are fewer rows (n_samples={len(examples)}) than clusters. Lower "
@@ -120,6 +122,10 @@ class Scanner(Clusterer):
     @property
     def _count(self) -> int | None:
         return getattr(self, self._count_name)
+
+    def _known(self, X: Any, y: Any = None, sample_weight: Any = None) -> Examples:
+        self._check_fitted()
+        return super()._known(_unframed(X, self._names), y, sample_weight)
 
     def _labels(self, examples: Examples) -> bool:
         return not examples.streamed if self.compute_labels is None else bool(self.compute_labels)
@@ -310,6 +316,18 @@ class Compressor(Scanner):
             check_number(name, getattr(self, name), 1, whole=True)
         check_number("tol", self.tol)
         check_number("memory_mb", self.memory_mb, 0.01)
+
+
+def _unframed(X: Any, names: tuple[str, ...] | None = None) -> Any:
+    """A pandas frame of floats as its own array, if it has just these columns, or else X itself.
+
+    By way of Arrow, it would take half as long again to fit.
+    """
+    if library(X) == "pandas" and X.ndim == 2 and set(X.dtypes) == {np.dtype(float)}:
+        empty = Examples.of(X.iloc[:0], empty=True)
+        if len(empty.names) == X.shape[1] and names in (None, empty.names):
+            return replace(empty, data=X.to_numpy())
+    return X
 
 
 def _rows_in(megabytes: float, width: int) -> int:
