@@ -238,7 +238,7 @@ def test_bad_shapes_are_refused(kind):
         kind().fit(x[:0])
     with pytest.raises(tm.TidemineError, match=r"fewer rows \(n_samples=3\) than clusters"):
         kind().fit(x[:3])
-    with pytest.raises(tm.TidemineError, match="has 2 features, but .* expecting 3"):
+    with pytest.raises(tm.TidemineError, match=r"has 2 features, but .* expecting 3"):
         kind().fit(x).partial_fit(x[:, :2])
     with pytest.raises(tm.TidemineError, match="no column 'c'"):
         kind().fit(as_table(x)).partial_fit(as_table(x[:, :2]))

@@ -144,7 +144,7 @@ def _place(
     cells: Int64s,
     moves: Floats,
 ) -> None:
-    """Each row's cell, and the cost of moving it there. The groups come first, then the clusters."""
+    """Each row's cell, and the cost of moving it there. The clusters' own cells come last."""
     blocks = len(group_places) // len(means)
     for row in range(len(rows)):
         cells[row], cost = nearest(rows, row, places, scales, offsets, 0, len(places))

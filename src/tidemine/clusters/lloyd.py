@@ -73,11 +73,11 @@ def seeds(entries: Features, closest: Floats, count: int, random: np.random.Gene
 
     `closest` is each entry's squared distance from the centres that there are already.
     """
-    room = np.zeros((2, padded(entries.size)))
-    room[0, : entries.size], room[1, : entries.size] = entries.weights, closest
+    weights, near = np.zeros((2, padded(entries.size)))
+    weights[: entries.size], near[: entries.size] = entries.weights, closest
     chosen, places = np.empty(count, np.int64), blocked(entries.means)
-    sums = np.empty(len(places) + LANES)
-    return chosen[: _seed(entries.means, places, *room, random.random(count), sums, chosen)]
+    draws, sums = random.random(count), np.empty(len(places) + LANES)
+    return chosen[: _seed(entries.means, places, weights, near, draws, sums, chosen)]
 
 
 @kernel

@@ -84,8 +84,9 @@ def _split(
     labels, costs = guide.centres().nearest(entries.means)
     radii = np.maximum(costs - np.take(guide.offsets, labels), 0)
     mass = entries.weights * radii
-    more = min(count + 2, np.count_nonzero(mass))
-    drawn = random.choice(entries.size, more, False, mass / mass.sum()) if more else labels[:0]
+    mass /= mass.sum() or 1
+    more = min(count + 2, int(np.count_nonzero(mass)))
+    drawn = random.choice(entries.size, more, False, mass) if more else labels[:0]
     parents = np.concatenate([np.arange(len(mixture.shares)), labels[drawn], labels[drawn]])
     step = (entries.means[drawn] - mixture.means[labels[drawn]]) * 0.1
     means = mixture.means[parents] + np.concatenate([np.zeros(mixture.means.shape), step, -step])

@@ -92,7 +92,7 @@ class Scanner(Clusterer):
             )
         draft = copy.copy(self)
         for name in ("n_features_in_", *self._stored):
-            vars(draft).pop(name, None)
+            draft.__dict__.pop(name, None)
         draft._take(examples, self._labels(examples), whole=True)
         for note in draft.notes_:
             log.warning(note)
@@ -169,7 +169,7 @@ class Scanner(Clusterer):
                 self._found = Features.pooled(clusters).about(self._means())
 
     def _arrange(self, before: Floats | None) -> None:
-        """Number the clusters by size at first, and later so that each moves as little as it can."""
+        """Number the clusters by size at first, and later so that they move least."""
         means = self._means()
         found = self._centres().gather(self._entries, len(means))[1].about(means)
         order = np.argsort(-found.weights, kind="stable")

@@ -17,6 +17,9 @@ REACH = 3.0
 """In thresholds, the furthest that an entry absorbs. A heavy entry's radius hardly notices one far
 row, so by the radius alone it would swallow the first rows of the next cluster."""
 
+_TOGETHER = 16
+"""The rows that descend at once."""
+
 _FREED = 0.4
 """The share of the entries that a higher threshold aims to merge."""
 
@@ -98,12 +101,12 @@ class Tree:
 
     def _insert(self, entries: Features, first: int) -> int:
         limits = self.threshold**2, self.branching, _fewest(self.branching), self._room
-        scratch = (
-            np.empty((16, 64), np.int64),
-            np.empty((2, self.width)),
-            np.empty((2, padded(self.branching + 1))),
+        paths, pair = np.empty((_TOGETHER, 64), np.int64), np.empty((2, self.width))
+        scratch = np.empty((2, padded(self.branching + 1)))
+        weights, means, scatter = entries
+        return _insert(
+            weights, means, scatter, first, self.nodes, UNSCALED, *limits, paths, pair, scratch
         )
-        return _insert(*entries, first, self.nodes, UNSCALED, *limits, *scratch)
 
 
 def _fewest(branching: int) -> int:
