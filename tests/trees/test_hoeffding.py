@@ -59,7 +59,8 @@ def test_it_learns_without_keeping_rows(tmp_path):
 def test_a_bad_row_is_refused_and_changes_nothing():
     model = tm.HoeffdingTree().fit(*wide(500))
     before = model.tree_
-    for row in ([np.inf, 0, 0, 0], [np.inf, None, 0, 0], [1.0], ["a", 0, 0, 0], {"x0": 1}):
+    huge = [np.inf, 0, 0, 0], [np.inf, None, 0, 0], [1e200, np.nan, 0, 0]
+    for row in (*huge, [1.0], ["a", 0, 0, 0], {"x0": 1}):
         with pytest.raises(tm.TidemineError):
             model.learn_one(row, 1)
     assert model.tree_ == before

@@ -4,8 +4,10 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+import struct
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -28,6 +30,9 @@ from tidemine.trees.scoring import Growth, impurity
 from tidemine.trees.tree import Tree, TreeLearner
 
 _ARRAYS = ("_links", "_cuts", "_counts", "_stats")
+_HUGE = 1e150
+"""Squares of larger numbers overflow."""
+
 _EARLY = 10_000
 """Among the first rows of a stream, most values are new even in a column that is not an id."""
 
@@ -199,7 +204,7 @@ class HoeffdingTree(TreeLearner):
             seen = len(batch) + (0 if old is None else int(self.tree_.nodes.counts[0].sum()))
             schema.check(max(seen, _EARLY))
         values = _values(schema, batch)
-        if (huge := np.abs(values) > 1e150).any():
+        if (huge := np.abs(values) > _HUGE).any():
             raise BadInput(
                 f"Column {batch.names[huge.any(axis=0).argmax()]!r} contains infinity, or a number "
                 "whose square is. A Hoeffding tree keeps means and variances; clip it first."
@@ -317,10 +322,13 @@ class _OneRow:
         self.classes = {label: code for code, label in enumerate(self.labels)}
         self.row, self.odds = np.empty((1, len(features))), np.empty((1, len(self.labels)))
         self.label, self.guess = np.empty((2, 1), np.int32)
-        self.scratch, self._cells, self._width = self.odds[0], self.row[0], len(features)
+        self.scratch = self.odds[0]
+        self._write = partial(struct.Struct(f"{len(features)}d").pack_into, self.row.data, 0)
         self._plain = all(feature.holds in ("numbers", "categories") for feature in features)
         names = [feature.name for feature in features]
-        self._pick: Callable[[Any], Iterable[Any]] = operator.itemgetter(*names, names[0])
+        self._pick: Callable[[Any], Any] = (
+            operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[names[0]]]
+        )
         self._codes = [
             (at, {value: code for code, value in enumerate([*f.categories.to_pylist(), None])})
             for at, f in enumerate(features)
@@ -330,19 +338,24 @@ class _OneRow:
     def read(self, x: Any) -> bool:
         """Put a row in the buffer, unless there is anything unusual about it."""
         try:
-            if type(x) is dict or isinstance(x, Mapping):
-                *values, _ = self._pick(x)
-            elif hasattr(x, "keys"):
-                return self.read(dict(x))
-            else:
-                values = x.tolist() if isinstance(x, np.ndarray) else list(x)
-            for at, codes in self._codes:
-                values[at] = codes[values[at]]
-            size = math.hypot(*values) if None not in values else math.hypot(*filter(None, values))
-            self._cells[:] = values
-        except (KeyError, IndexError, TypeError, ValueError, OverflowError):
+            values = self._pick(x) if type(x) is dict else self._values_of(x)
+            if self._codes:
+                values = list(values)
+                for at, codes in self._codes:
+                    values[at] = codes[values[at]]
+            try:
+                size = math.hypot(*values)
+            except TypeError:
+                values, size = [math.nan if each is None else each for each in values], math.nan
+            self._write(*values)
+        except (KeyError, IndexError, TypeError, ValueError, OverflowError, struct.error):
             return False
-        return self._plain and len(values) == self._width and not size > 1e150
+        return self._plain and (size <= _HUGE or not any(abs(each) > _HUGE for each in values))
+
+    def _values_of(self, x: Any) -> Any:
+        if hasattr(x, "keys"):
+            return self._pick(dict(x))
+        return x.tolist() if isinstance(x, np.ndarray) else list(x)
 
 
 def _starts(schema: Schema) -> Int64s:
