@@ -91,3 +91,12 @@ def test_only_the_rows_shown_are_written_out():
     assert "999,990 more" in repr(large)
     assert "999,990 more" in large._repr_html_()
     assert asked == [10, 10]
+
+
+def test_a_short_table_is_shown_whole_and_a_long_one_by_its_first_rows():
+    assert "more." not in repr(result(count=range(25)))
+    assert repr(result(count=range(26))).endswith("... and 16 more.")
+
+
+def test_a_number_that_rounds_up_to_a_power_of_ten_gains_no_digit():
+    assert "0.10%" in repr(result(support=[0.0009997]))

@@ -19,8 +19,8 @@ from tidemine.runtime.messages import counted, printable
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-ROWS = 10
-"""The rows that a result shows of itself."""
+ROWS, FEW = 10, 25
+"""A result shows so many of its first rows, or all of them if they are few."""
 
 _GAP = 2
 _NARROWEST_TEXT = 14
@@ -46,10 +46,11 @@ def heading(result: Result) -> str:
     return printable(text)
 
 
-def as_text(result: Result, rows: int = ROWS, width: int | None = None) -> str:
+def as_text(result: Result, rows: int | None = None, width: int | None = None) -> str:
     """The heading, the first rows and the notes, to fit `width` or else the terminal."""
     from rich.console import Console
 
+    rows = _shown(result) if rows is None else rows
     width = width or shutil.get_terminal_size((120, 24)).columns
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, color_system=None, force_jupyter=False)
@@ -141,8 +142,9 @@ def _shrink(natural: list[int], least: list[int], room: int) -> list[int]:
     return least
 
 
-def as_html(result: Result, rows: int = ROWS) -> str:
+def as_html(result: Result) -> str:
     """The heading, the first rows and the notes, for a notebook."""
+    rows = _shown(result)
     columns = screen_columns(result.head(rows))
 
     def line(tag: str, cells: tuple[str, ...]) -> str:
@@ -162,6 +164,10 @@ def as_html(result: Result, rows: int = ROWS) -> str:
         f"<p><strong>{html.escape(heading(result))}</strong></p>"
         f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{footer}</div>"
     )
+
+
+def _shown(result: Result) -> int:
+    return FEW if len(result) <= FEW else ROWS
 
 
 def _footer(result: Result, rows: int) -> list[str]:
@@ -214,7 +220,7 @@ def pattern_text(value: Any) -> str:
 def _decimal(value: float, places: int) -> str:
     """A number to so many places, or to more if it would lose its first two digits."""
     if math.isfinite(value) and value:
-        places = max(places, 1 - math.floor(math.log10(abs(value))))
+        places = max(places, 1 - math.floor(math.log10(abs(float(f"{value:.1e}")))))
     return f"{value:,.{places}f}" if places <= 6 else f"{value:.1e}"
 
 

@@ -27,7 +27,7 @@ def write(result: Result, stream: BinaryIO) -> None:
     title = escape(views.heading(result))
     figures = [plots.figure(result, kind) for kind in plots.kinds(result)] if len(result) else []
     sections = ['<section class="card"><div class="chart"></div></section>'] * len(figures)
-    if len(result) > views.ROWS * 2 and (picked := getattr(result, "highlights", None)):
+    if len(result) > views.FEW and (picked := getattr(result, "highlights", None)):
         sections.insert(0, _table("Worth reading first", picked()))
     if len(result):
         shown = result.head(ROWS)
