@@ -8,7 +8,6 @@ import functools
 import hashlib
 import os
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,6 +16,7 @@ import numba
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
+from tidemine.runtime.cache import cache_folder
 from tidemine.runtime.messages import log
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -91,15 +91,7 @@ def _runtime_digest() -> str:
 def _cache_folder(module: str) -> Path | None:
     """Where a module's kernels are cached; None if that place cannot be written."""
     key = f"{_digest(module)} {_runtime_digest()} {CHECKED}"
-    try:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tidemine"
-        root = Path(os.environ.get("TIDEMINE_CACHE") or home)
-        folder = root / f"{module}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError):
-        return None
-    return folder
+    return cache_folder(f"{module}-{hashlib.sha256(key.encode()).hexdigest()[:16]}")
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
