@@ -143,11 +143,11 @@ def test_the_hash_tree_spares_most_subset_tests(monkeypatch):
 
 
 def test_a_group_is_counted_in_just_the_baskets_that_hold_its_prefix():
-    # From commonest to rarest the items are a, b, c, d, so a prefix is a triple's last two.
+    # From commonest to rarest the items are a, b, c, d, so a prefix is all but a set's first.
     baskets = ["abcd"] * 3 + ["abc"] * 2 + ["ab"] * 20 + ["a"] * 30
-    prefixes = {triple[1:] for triple in combinations("abcd", 3)}
+    prefixes = {each[1:] for size in (2, 3) for each in combinations("abcd", size)}
     work = run("projection", Batches(baskets), 3, 3).work
-    assert work["projected_baskets"] == sum(oracle.count(baskets, p) for p in prefixes) == 11
+    assert work["projected_baskets"] == sum(oracle.count(baskets, p) for p in prefixes) == 44
 
 
 @pytest.mark.parametrize("buckets", [1, 16, 4096])

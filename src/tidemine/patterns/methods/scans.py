@@ -12,6 +12,8 @@ from tidemine.patterns.pairs import frequent_pairs
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int64s
 
+_DENSE = 0.25
+
 
 class Scans:
     """A source's baskets with only their frequent items, coded from commonest to rarest.
@@ -58,8 +60,16 @@ class Scans:
         max_results: int,
         scan_pairs: Callable[[], Iterator[Sets]] | None = None,
     ) -> Counted:
-        """The level-wise search, with `count` for sets of three or more. `work` is read last."""
+        """The level-wise search, with `count` for sets of three or more. `work` is read last.
+
+        Where baskets hold a good share of the items, `count` is the quicker for pairs as well.
+        """
         scan = scan_pairs or self.__iter__
+        dense = not scan_pairs and self.item_counts.sum() > _DENSE * self.total * len(self.labels)
+
+        def pairs(_: Sets, limit: int) -> tuple[Sets, Int64s]:
+            return frequent_pairs(scan, self.total, self.labels, self.min_count, limit)
+
         found = level_wise(
             self.labels,
             count,
@@ -67,9 +77,7 @@ class Scans:
             max_length=max_length,
             max_results=max_results,
             item_counts=self.item_counts,
-            pairs=lambda _, limit: frequent_pairs(
-                scan, self.total, self.labels, self.min_count, limit
-            ),
+            pairs=None if dense else pairs,
         )
         candidates = found.work["candidates"] + self.items - len(self.labels)
         counters = {"scans": self.made, "candidates": candidates, **work}
