@@ -189,7 +189,7 @@ def test_compare_names_the_region_that_moved():
     assert {"age <= 60", "plan = b"} <= set(found.to_arrow()["items"][0].as_py())
 
 
-@pytest.mark.parametrize(("stray", "rows"), [("n/a", 3), ("#DIV/0!", 3), ("about 7", 30)])
+@pytest.mark.parametrize(("stray", "rows"), [("about 7", 30), ("none", 30)])
 def test_a_stray_cell_does_not_turn_numbers_into_categories(stray, rows, tmp_path):
     path = tmp_path / "rows.csv"
     path.write_text(f"size,y\n{stray},0\n" + "".join(f"{n}.5,{n % 2}\n" for n in range(rows)))

@@ -38,3 +38,11 @@ def test_items_that_were_stored_with_a_point_keep_it(tmp_path, pointed):
     shop.append({"id": [1, 2], "item": ["7.0", "7.1"], "who": [17, 18]})
     shop.append(pointed)
     assert len(shop.where("item = '7.0'")) == 2
+
+
+def test_a_first_append_with_points_meets_later_ones_without(tmp_path, pointed):
+    shop = tm.Warehouse.create(tmp_path / "shop.tm", **ROLES)
+    shop.append(pointed)
+    (tmp_path / "plain.csv").write_text("id,item,who\n5,7,17\n")
+    shop.append(tmp_path / "plain.csv")
+    assert [row["items"] for row in tm.itemsets(shop, min_count=2)] == [["7"]]

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,9 +33,12 @@ def join(
         if kind == pa.string() != column.type and incoming.text and known not in settings.ids:
             column = incoming.text.raw(name).cast(pa.string())  # 1.10 stays as it was typed
         if known in settings.ids and column.type == pa.string():
-            is_item = known == settings.roles.item and kind == pa.string()
-            if pa.types.is_integer(kind) or (is_item and not _pointed(items).any()):
+            is_item = known == settings.roles.item and kind in (pa.string(), pa.null())
+            pointed = _pointed(items) if is_item and kind != pa.null() else np.zeros(0, np.bool_)
+            if pa.types.is_integer(kind) or (is_item and not pointed.any()):
                 column = _without_points(column)
+            elif is_item and pointed.all():  # as an earlier release stored them
+                column = pc.replace_substring_regex(column, r"^(0|-?[1-9]\d*)$", r"\1.0")
         if kind == pa.null():
             fields[known] = column.type
         elif kind != column.type:
