@@ -1,6 +1,7 @@
 import pytest
 
 import tidemine as tm
+from tidemine.cli.regions import LEARNERS
 
 READ = "--basket order --item item --min-support 10%"
 
@@ -56,7 +57,8 @@ def test_through_a_model(cli, folder):
         line = f"compare early.csv late.csv --target left --customer home --model {words}"
         assert cli(f"{line} -o changes.parquet").status == 0
         assert list(tm.read("changes.parquet")) == list(wanted) != []
-    line = "compare early.csv late.csv --model kmeans --setting n_clusters=2 --features age"
-    assert "The deviation is 0," in cli(f"{line} --resamples 3").err
+    for name in LEARNERS.keys() - {"tree"}:
+        line = f"compare early.csv late.csv --model {name} --features age --resamples 3"
+        assert "The deviation is 0," in cli(line).err, name
     assert "max_depth" in cli("compare early.csv late.csv --model tree --setting depth=2").err
     assert "--target needs a --model" in cli("compare early.csv late.csv --target left").err
