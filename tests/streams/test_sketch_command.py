@@ -121,6 +121,7 @@ def test_a_bad_line_loses_nothing_before_it(piped, monkeypatch):
     [
         (SALES, "--column prise", "Did you mean 'price'"),
         (SALES + "1,2,3,4\n", "--column price", "Line 6 of Standard input has 4 cells"),
+        ("a;b\n1.234;x\n", "--column a", "can be read in two ways"),
         ("é".encode("cp1252"), "", "--encoding cp1252"),
         ("1\n", "--summary median", "--summary must be one of"),
         ("1\n", "--summary distinct --quantiles 0.5", "--quantiles does not apply"),

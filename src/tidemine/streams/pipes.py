@@ -12,7 +12,16 @@ import pyarrow.compute as pc
 
 from tidemine.data.coding import text_buffers
 from tidemine.data.coding_kernels import is_tidy
-from tidemine.data.columns import as_labels, filled, joined, list_parts, split, trimmed
+from tidemine.data.columns import (
+    Column,
+    as_labels,
+    filled,
+    is_number,
+    joined,
+    list_parts,
+    split,
+    trimmed,
+)
 from tidemine.data.readers.delimited import DelimitedTable
 from tidemine.data.readers.files import File, as_cell
 from tidemine.data.readers.options import Reading
@@ -129,7 +138,14 @@ class Rows:
         file = _Piece(text, name if self._header else self._name)
         table = DelimitedTable(file, self._columns, self._reading, False)
         self._header, self._lines = text[: table.body_start], self._lines + piece.count(b"\n")
-        return [joined(table.raw(column)) for column in self._columns]
+        return [joined(self._text(table, column)) for column in self._columns]
+
+    def _text(self, table: DelimitedTable, name: str) -> Column:
+        """Where a comma may be the decimal mark, 1.234 is settled or refused as in a file."""
+        is_open = not table.commas_separate and self._reading.decimal is None
+        if is_open and is_number(table.column(name).type):
+            return table.column(name).cast(pa.string())
+        return table.raw(name)
 
 
 class _Piece(File):
