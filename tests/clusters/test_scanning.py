@@ -278,6 +278,7 @@ def test_the_table_gives_size_centre_and_spread():
         "rows_6": [1, 5],
     }
     assert repr(model).splitlines()[:2] == ["KMeans(n_clusters=2)", "2 clusters"]
+    assert model._repr_mimebundle_() == {"text/plain": repr(model)}
     assert model._describe(0) == ["age 22.0 ± 1.6", "rows = 1"]
 
 

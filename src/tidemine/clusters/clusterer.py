@@ -113,6 +113,12 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
         settings = super().__repr__(N_CHAR_MAX)
         return f"{settings}\n{self.to_text()}" if self.__sklearn_is_fitted__() else settings
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted model's table, in place of scikit-learn's diagram."""
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self)}
+
     def _batch(self, X: Any, sample_weight: Any = None) -> Examples:
         """Rows to add or to take out, with any features that the model has. There may be none."""
         if self.__sklearn_is_fitted__():

@@ -27,7 +27,7 @@ def search(
 ) -> Fit:
     """A mixture of `count` components, or fewer if there are fewer distinct means.
 
-    It starts from k-means, or from an earlier mixture if that does better. Each round splits the
+    It starts from k-means, or from an earlier mixture if that does clearly better. Each round splits the
     components, lets them settle, and merges the pairs that lose least until `count` are left.
     """
     graded = _graded(entries)
@@ -41,7 +41,7 @@ def search(
     best = climb(entries, fresh, shape, max_iter, tol)
     if start is not None and len(start.shares) == len(fresh.shares):
         found = climb(entries, start, shape, max_iter, tol)
-        if len(found.mixture.shares) == len(start.shares) and better(found, best) > 0:
+        if len(found.mixture.shares) == len(start.shares) and better(found, best) > _WORTH_A_ROUND:
             best = found
     for _ in range(_ROUNDS if count > 1 else 0):
         split = shape.fitted(_split(entries, best.mixture, count, random))
