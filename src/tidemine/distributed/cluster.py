@@ -45,7 +45,7 @@ def _dask() -> Any:
     try:
         import distributed
     except ImportError:
-        raise TidemineError('A cluster needs Dask. Install it: pip install ".[dask]"') from None
+        raise TidemineError('A cluster needs Dask: pip install "tidemine[dask]"') from None
     return distributed
 
 

@@ -25,7 +25,7 @@ from tidemine.sql.engines.session import FETCH, Row, Selection, Session, Table, 
 try:
     import psycopg
 except ImportError:
-    raise TidemineError('PostgreSQL needs the psycopg package: pip install ".[postgres]"') from None
+    raise TidemineError('PostgreSQL needs psycopg: pip install "tidemine[postgres]"') from None
 
 PAGES = 4096
 """The most pages of 8 kB that one query packs."""
