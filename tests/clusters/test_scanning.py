@@ -66,6 +66,14 @@ def test_k_means_errs_as_little_as_scikit_learn_on_sorted_rows_that_overlap(seed
     np.testing.assert_allclose(ours.transform(x[:9]), distances[:9] ** 0.5)
 
 
+@every_kind
+def test_it_finds_faint_clusters_in_many_columns(kind):
+    random = np.random.default_rng(0)
+    y = random.integers(10, size=12_000)
+    x = random.uniform(-0.5, 0.5, (10, 300))[y] + random.normal(size=(len(y), 300))
+    assert adjusted_rand_score(y, kind(10).fit_predict(x)) > 0.95
+
+
 @pytest.mark.parametrize("shape", ["diag", "spherical"])
 def test_a_mixture_is_as_likely_as_scikit_learns(shape):
     x, y = oracle.blobs(0, 30_000, 4, apart=4)
@@ -119,6 +127,14 @@ def test_the_memory_budget_sets_the_threshold():
     assert small.subcluster_weights_.sum() == len(x)
     assert tm.Birch(threshold=3).fit(x).threshold_ == 3
     assert len(set(tm.Birch(100, memory_mb=20).fit(x).subcluster_labels_)) == 100
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tree_does_not_collapse_where_all_distances_are_alike(seed):
+    random = np.random.default_rng(seed)
+    x, weights = random.normal(size=(5000, 120)), np.exp(random.normal(size=5000) * 10)
+    assert len(tm.Birch(40).fit(x, sample_weight=weights).cluster_centers_) == 40
+    assert len(tm.Birch(40).fit(x).subcluster_centers_) > 250
 
 
 @every_kind

@@ -57,7 +57,11 @@ def search(
         added = seeds(entries, Centres.of(centres).nearest(entries.means)[1], more, random)
         if not len(added):
             break
-        grown = lloyd(entries, np.concatenate([centres, entries.means[added]]), 3)
+        # In many columns any mean is nearer than any row, so the old centres get a handicap.
+        places = np.concatenate([centres, entries.means[added]])
+        handicaps = np.append(best.clusters.radii**2, np.zeros(len(added)))
+        first = Centres.of(places, None, handicaps).gather(entries, len(places))[1]
+        grown = lloyd(entries, first.filled().means, 3)
         found = lloyd(entries, agglomerate(grown.clusters, count).means, max_iter, tol)
         saved, fuller = best.error - found.error, found.clusters.size > len(centres)
         if fuller or saved > tol * best.error:

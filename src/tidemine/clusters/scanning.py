@@ -184,7 +184,7 @@ class Scanner(Clusterer):
         if len(order) < (self._count or 0):
             self.notes_ = [
                 f"Found only {counted(len(order), 'cluster')} where `{self._count_name}` is "
-                f"{self._count}: too few of the rows differ."
+                f"{self._count}: too few of the rows differ enough."
             ]
 
     def _buffers(self, examples: Examples) -> Iterator[Features]:

@@ -17,6 +17,8 @@ REACH = 3.0
 """In thresholds, the furthest that an entry absorbs. A heavy entry's radius hardly notices one far
 row, so by the radius alone it would swallow the first rows of the next cluster."""
 
+_HALVINGS = 5
+
 _TOGETHER = 16
 """The rows that descend at once."""
 
@@ -60,7 +62,7 @@ class Tree:
         done = 0
         while (done := self._insert(entries, done)) < entries.size:
             if self._room < self.capacity:
-                self._rebuild(min(self.capacity, 4 * self._room))
+                self._rebuild(self.entries(), min(self.capacity, 4 * self._room))
             else:
                 self.condense(int(self.capacity * (1 - _FREED / 2)))
 
@@ -68,8 +70,14 @@ class Tree:
         """Raise the threshold until there are no more than `most` entries."""
         while self.nodes.counters[ENTRIES] > most:
             needs = np.sort(self.nodes.needs[self._leaves()])[:-1]  # the first entry's is infinite
-            self.threshold = max(1.02 * self.threshold, needs[int(_FREED * len(needs))] ** 0.5)
-            self._rebuild(self._room)
+            entries, before = self.entries(), self.threshold
+            step = max(0.02 * before, needs[int(_FREED * len(needs))] ** 0.5 - before)
+            # In many columns all distances are alike, and one step can merge nearly everything.
+            for halvings in range(_HALVINGS):
+                self.threshold = before + step / 2**halvings
+                self._rebuild(entries, self._room)
+                if 3 * self.nodes.counters[ENTRIES] >= most:
+                    break
 
     def entries(self) -> Features:
         nodes, slots = self.nodes, self._leaves()
@@ -79,8 +87,7 @@ class Tree:
     def _leaves(self) -> Int64s:
         return np.flatnonzero((self.nodes.offsets == 0) & (self.nodes.children < 0))
 
-    def _rebuild(self, room: int) -> None:
-        entries = self.entries()
+    def _rebuild(self, entries: Features, room: int) -> None:
         self._clear(room)
         self._insert(entries, 0)
 
