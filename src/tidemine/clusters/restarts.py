@@ -27,8 +27,8 @@ def search(
 ) -> Fit:
     """A mixture of `count` components, or fewer if there are fewer distinct means.
 
-    It starts from k-means, or from an earlier mixture if that does clearly better. Each round splits the
-    components, lets them settle, and merges the pairs that lose least until `count` are left.
+    It starts from k-means, or from an earlier mixture if that does clearly better. Each round
+    splits the components, lets them settle, and merges those that lose least until `count` remain.
     """
     graded = _graded(entries)
 
