@@ -3,13 +3,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format clean
+.PHONY: demo test wheel lint format clean
 
 demo: $(VENV)/.installed
 	$(BIN)/tidemine demo
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest $(ARGS)
+
+wheel:
+	$(PYTHON) scripts/check_wheel.py
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
