@@ -9,6 +9,7 @@ from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.version import __version__
 
 if TYPE_CHECKING:
+    from tidemine import streams as streams
     from tidemine.clusters.birch import Birch as Birch
     from tidemine.clusters.clique import Clique as Clique
     from tidemine.clusters.dbscan import DBSCAN as DBSCAN
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from tidemine.patterns.taxonomy import Taxonomy as Taxonomy
     from tidemine.results.estimates import Estimates as Estimates
     from tidemine.sql.database import database as database
-    from tidemine.streams import streams as streams
     from tidemine.svm import SVMClassifier as SVMClassifier
     from tidemine.trees import HoeffdingTree as HoeffdingTree
     from tidemine.trees import TreeClassifier as TreeClassifier

@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from tidemine.runtime.arrays import Floats
-from tidemine.runtime.intrinsics import _Call, _replaces
+from tidemine.runtime.intrinsics import Call, replaces
 from tidemine.runtime.kernels import inlined
 
 LANES = 16
@@ -48,8 +48,8 @@ def load(array: Floats, at: int) -> Floats:
     return array.reshape(-1)[at : at + LANES].copy()
 
 
-@_replaces(load, _LANES)
-def _(call: _Call) -> Any:
+@replaces(load, _LANES)
+def _(call: Call) -> Any:
     return call.builder.load(call.pointer(0, 1, _VECTOR, _I64(LANES)), align=8)
 
 
@@ -58,8 +58,8 @@ def store(array: Floats, at: int, values: Floats) -> None:
     array.reshape(-1)[at : at + LANES] = values
 
 
-@_replaces(store, types.none)
-def _(call: _Call) -> None:
+@replaces(store, types.none)
+def _(call: Call) -> None:
     call.builder.store(call.values[2], call.pointer(0, 1, _VECTOR, _I64(LANES)), align=8)
 
 
@@ -68,8 +68,8 @@ def splat(value: float) -> Floats:
     return np.full(LANES, value, np.float64)
 
 
-@_replaces(splat, _LANES)
-def _(call: _Call) -> Any:
+@replaces(splat, _LANES)
+def _(call: Call) -> Any:
     return call.splat(_VECTOR, call.integer(0, types.float64))
 
 
@@ -78,8 +78,8 @@ def positions() -> Floats:
     return np.arange(LANES, dtype=np.float64)
 
 
-@_replaces(positions, _LANES)
-def _(call: _Call) -> Any:
+@replaces(positions, _LANES)
+def _(call: Call) -> Any:
     return _VECTOR([float(lane) for lane in range(LANES)])
 
 
@@ -88,8 +88,8 @@ def fused(a: Floats, b: Floats, c: Floats) -> Floats:
     return a * b + c
 
 
-@_replaces(fused, _LANES)
-def _(call: _Call) -> Any:
+@replaces(fused, _LANES)
+def _(call: Call) -> Any:
     return call.llvm(f"fmuladd.{_SUFFIX}", _VECTOR, *call.values)
 
 
@@ -98,13 +98,13 @@ def if_less(a: Floats, b: Floats, then: Floats, otherwise: Floats) -> Floats:
     return np.where(a < b, then, otherwise)
 
 
-@_replaces(if_less, _LANES)
-def _(call: _Call) -> Any:
+@replaces(if_less, _LANES)
+def _(call: Call) -> Any:
     a, b, then, otherwise = call.values
     return call.builder.select(call.builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-def _halved(call: _Call, combine: Any) -> Any:
+def _halved(call: Call, combine: Any) -> Any:
     """All the lanes as one, by combining the two halves again and again."""
     builder, vector, size = call.builder, call.values[0], LANES
     while size := size // 2:
@@ -120,8 +120,8 @@ def least(values: Floats) -> float:
     return float(values.min())
 
 
-@_replaces(least, types.float64)
-def _(call: _Call) -> Any:
+@replaces(least, types.float64)
+def _(call: Call) -> Any:
     return _halved(
         call, lambda a, b: call.builder.select(call.builder.fcmp_ordered("<", a, b), a, b)
     )
@@ -132,8 +132,8 @@ def summed(values: Floats) -> float:
     return float(values.sum())
 
 
-@_replaces(summed, types.float64)
-def _(call: _Call) -> Any:
+@replaces(summed, types.float64)
+def _(call: Call) -> Any:
     return _halved(call, call.builder.fadd)
 
 

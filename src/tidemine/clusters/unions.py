@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 
 from tidemine.runtime.arrays import Array, Int32s, i64, u32
-from tidemine.runtime.intrinsics import _Call, _replaces
+from tidemine.runtime.intrinsics import Call, replaces
 from tidemine.runtime.kernels import inlined
 
 
@@ -16,8 +16,8 @@ def swap(array: Array, index: int, expected: int, value: int) -> bool:
     return same
 
 
-@_replaces(swap, types.boolean)
-def _(call: _Call) -> Any:
+@replaces(swap, types.boolean)
+def _(call: Call) -> Any:
     address = call.pointer(0, 1, reach=call.context.get_constant(types.int64, 1))
     expected, value = (call.integer(at, types.int32) for at in (2, 3))
     outcome = call.builder.cmpxchg(address, expected, value, "seq_cst", "seq_cst")

@@ -45,10 +45,10 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, dtype: DTypeLike) -> Array:
 
     Arrow's own ``to_numpy`` imports pandas, which would double the command's start-up time.
     """
-    if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if len(column) == 0:
         return np.empty(0, dtype)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if pa.types.is_boolean(column.type):
         column = column.cast(pa.uint8())
     return for_kernel(np.from_dlpack(column), dtype)

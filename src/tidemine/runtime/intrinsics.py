@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from tidemine.runtime.arrays import Array, Int32s, Int64s, Words
-from tidemine.runtime.kernels import CHECKED
+from tidemine.runtime.kernels import CHECKED, INTRINSICS
 
 LANES = 8
 """Words in a vector. Bitmaps are a whole number of vectors long."""
@@ -26,7 +26,7 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _WORDS, _CODES = ir.VectorType(_I64, LANES), ir.VectorType(_I32, SPAN)
 
 
-class _Call:
+class Call:
     """One use of an intrinsic, while it is being compiled."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -59,13 +59,16 @@ class _Call:
         return self.builder.shuffle_vector(first, first, ir.VectorType(_I32, vector.count)(None))
 
 
-def _replaces(function: Callable[..., Any], result: Any) -> Callable[[Callable[..., Any]], None]:
-    def register(emit: Callable[[_Call], Any]) -> None:
+def replaces(function: Callable[..., Any], result: Any) -> Callable[[Callable[..., Any]], None]:
+    """Compile calls of `function` to the instructions that the decorated function emits."""
+    INTRINSICS.add(function)
+
+    def register(emit: Callable[[Call], Any]) -> None:
         def typer(*_: Any) -> Any:
             return result
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            value = emit(_Call(context, builder, signature, values))
+            value = emit(Call(context, builder, signature, values))
             return context.get_dummy_value() if result is types.none else value
 
         typer.__wrapped__ = function  # type: ignore[attr-defined]
@@ -80,8 +83,8 @@ def popcount(word: Any) -> int:
     return int(word).bit_count()
 
 
-@_replaces(popcount, types.int64)
-def _(call: _Call) -> Any:
+@replaces(popcount, types.int64)
+def _(call: Call) -> Any:
     return call.llvm("ctpop.i64", _I64, call.integer(0))
 
 
@@ -90,8 +93,8 @@ def lowest_bit(word: Any) -> int:
     return (int(word) & -int(word)).bit_length() - 1 if word else 64
 
 
-@_replaces(lowest_bit, types.int64)
-def _(call: _Call) -> Any:
+@replaces(lowest_bit, types.int64)
+def _(call: Call) -> Any:
     return call.llvm("cttz.i64", _I64, call.integer(0), ir.IntType(1)(0))
 
 
@@ -99,8 +102,8 @@ def prefetch(array: Array, index: Any) -> None:
     """Start loading ``array[index]`` into the cache. The index may be out of bounds."""
 
 
-@_replaces(prefetch, types.none)
-def _(call: _Call) -> None:
+@replaces(prefetch, types.none)
+def _(call: Call) -> None:
     address = call.pointer(0, 1, ir.IntType(8))
     call.llvm("prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
 
@@ -111,8 +114,8 @@ def fetch_add(array: Int64s, index: int, amount: int) -> int:
     return int(array[index]) - amount
 
 
-@_replaces(fetch_add, types.int64)
-def _(call: _Call) -> Any:
+@replaces(fetch_add, types.int64)
+def _(call: Call) -> Any:
     address = call.pointer(0, 1, reach=_I64(1))
     return call.builder.atomic_rmw("add", address, call.integer(2), "monotonic")
 
@@ -122,12 +125,12 @@ def peek(array: Int64s, index: int) -> int:
     return int(array[index])
 
 
-@_replaces(peek, types.int64)
-def _(call: _Call) -> Any:
+@replaces(peek, types.int64)
+def _(call: Call) -> Any:
     return call.builder.load_atomic(call.pointer(0, 1, reach=_I64(1)), "monotonic", 8)
 
 
-def _count_vectors(call: _Call, words: Any, left: Any, right: Any, out: Any = None) -> Any:
+def _count_vectors(call: Call, words: Any, left: Any, right: Any, out: Any = None) -> Any:
     builder = call.builder
     sums = cgutils.alloca_once(builder, _WORDS)
     builder.store(_WORDS(None), sums)
@@ -147,8 +150,8 @@ def overlap(left: Words, at_left: Any, right: Words, at_right: Any, words: int) 
     return int(np.bitwise_count(both).sum())
 
 
-@_replaces(overlap, types.int64)
-def _(call: _Call) -> Any:
+@replaces(overlap, types.int64)
+def _(call: Call) -> Any:
     words = call.integer(4)
     return _count_vectors(call, words, *(call.pointer(i, i + 1, _WORDS, words) for i in (0, 2)))
 
@@ -162,8 +165,8 @@ def intersect(
     return int(np.bitwise_count(both).sum())
 
 
-@_replaces(intersect, types.int64)
-def _(call: _Call) -> Any:
+@replaces(intersect, types.int64)
+def _(call: Call) -> Any:
     words = call.integer(6)
     sides = (call.pointer(i, i + 1, _WORDS, words) for i in (0, 2, 4))
     return _count_vectors(call, words, *sides)
@@ -176,8 +179,8 @@ def copy_span(source: Int32s, start: Any, out: Int32s, at: Any, bound: Any) -> i
     return int(np.argmax(np.append(span >= bound, True)))
 
 
-@_replaces(copy_span, types.int64)
-def _(call: _Call) -> Any:
+@replaces(copy_span, types.int64)
+def _(call: Call) -> Any:
     builder = call.builder
     span = builder.load(call.pointer(0, 1, _CODES, _I64(SPAN)), align=4)
     builder.store(span, call.pointer(2, 3, _CODES, _I64(SPAN)), align=4)
@@ -193,8 +196,8 @@ def copy_block(source: Array, start: Any, out: Array, at: Any) -> None:
     out[at : at + size] = source[start : start + size]
 
 
-@_replaces(copy_block, types.none)
-def _(call: _Call) -> None:
+@replaces(copy_block, types.none)
+def _(call: Call) -> None:
     size = _I64(512 // call.types[0].dtype.bitwidth)
     block = call.builder.load(call.pointer(0, 1, _WORDS, size), align=1)
     call.builder.store(block, call.pointer(2, 3, _WORDS, size), align=1)
@@ -205,8 +208,8 @@ def insert_span(source: Int32s, start: Any, length: Any, code: Any, out: Int32s,
     out[at : at + length + 1] = np.sort(np.append(source[start : start + length], code))
 
 
-@_replaces(insert_span, types.none)
-def _(call: _Call) -> None:
+@replaces(insert_span, types.none)
+def _(call: Call) -> None:
     builder = call.builder
     run = builder.load(call.pointer(0, 1, _CODES, _I64(SPAN)), align=4)
     length, code = (call.splat(_CODES, call.integer(i, types.int32)) for i in (2, 3))
@@ -222,8 +225,8 @@ def count_below(codes: Int32s, start: Any, bound: Any) -> int:
     return int(np.count_nonzero(codes[start : start + SPAN] < bound))
 
 
-@_replaces(count_below, types.int64)
-def _(call: _Call) -> Any:
+@replaces(count_below, types.int64)
+def _(call: Call) -> Any:
     builder, mask = call.builder, ir.IntType(SPAN)
     span = builder.load(call.pointer(0, 1, _CODES, _I64(SPAN)), align=4)
     below = builder.icmp_signed("<", span, call.splat(_CODES, call.integer(2, types.int32)))

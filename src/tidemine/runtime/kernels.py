@@ -6,6 +6,7 @@ module's kernels are cached in a folder named after everything that they were co
 
 import functools
 import hashlib
+import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -22,6 +23,9 @@ from tidemine.runtime.messages import log
 F = TypeVar("F", bound=Callable[..., Any])
 
 CHECKED = os.environ.get("TIDEMINE_BOUNDSCHECK") == "1"
+
+INTRINSICS: set[Callable[..., Any]] = set()
+"""The plain functions that kernels compile to given instructions."""
 
 
 def kernel(function: F) -> F:
@@ -76,9 +80,15 @@ def _digest(name: str) -> str:
     for key, value in vars(module).items():
         if key.isupper() and isinstance(value, int | float):
             digest.update(f"{key}={value}".encode())
-        elif isinstance(value, numba.core.dispatcher.Dispatcher) and value.__module__ != name:
+        elif _is_compiled(value) and value.__module__ != name:
             digest.update(_digest(value.__module__).encode())
     return digest.hexdigest()
+
+
+def _is_compiled(value: object) -> bool:
+    if inspect.isfunction(value):
+        return value in INTRINSICS
+    return isinstance(value, numba.core.dispatcher.Dispatcher)
 
 
 @functools.cache

@@ -16,7 +16,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from tidemine.runtime.arrays import Floats, Int64s, Mask
-from tidemine.runtime.intrinsics import _Call, _replaces
+from tidemine.runtime.intrinsics import Call, replaces
 from tidemine.runtime.kernels import inlined
 
 WIDTH = 32
@@ -76,8 +76,8 @@ def _within(gaps: Floats, limits: Any) -> int:
     return int(bits_of(np.cumsum(gaps * gaps, axis=0)[-1] <= limits)[0])
 
 
-@_replaces(near_point, types.int64)
-def _(call: _Call) -> Any:
+@replaces(near_point, types.int64)
+def _(call: Call) -> Any:
     builder, slot = call.builder, call.integer(3)
     point = entry(call, 2, builder.ashr(slot, _I64(5)), WIDTH)
     point = builder.gep(point, [builder.and_(slot, _I64(WIDTH - 1))])
@@ -89,8 +89,8 @@ def _(call: _Call) -> Any:
     return _sum_gaps(call, nearest, call.splat(_LANES, call.values[4]))
 
 
-@_replaces(near_box, types.int64)
-def _(call: _Call) -> Any:
+@replaces(near_box, types.int64)
+def _(call: Call) -> Any:
     builder, box = call.builder, entry(call, 2, call.integer(3), 2)
 
     def nearest(column: Any, values: Any) -> Any:
@@ -104,20 +104,20 @@ def _(call: _Call) -> Any:
     return _sum_gaps(call, nearest, builder.load(limits, align=8))
 
 
-def view(call: _Call, array: int) -> Any:
+def view(call: Call, array: int) -> Any:
     """The data and the shape of an intrinsic's argument."""
     kind = call.context.make_array(call.types[array])
     return kind(call.context, call.builder, call.values[array])
 
 
-def entry(call: _Call, array: int, index: Any, width: int) -> Any:
+def entry(call: Call, array: int, index: Any, width: int) -> Any:
     """The address of ``array[index]``, in an array of shape (any, columns, `width`)."""
     builder, whole = call.builder, view(call, array)
     size = builder.mul(builder.extract_value(whole.shape, 1), _I64(width))
     return builder.gep(whole.data, [builder.mul(index, size)])
 
 
-def _sum_gaps(call: _Call, nearest: Callable[[Any, Any], Any], limits: Any) -> Any:
+def _sum_gaps(call: Call, nearest: Callable[[Any, Any], Any], limits: Any) -> Any:
     """Sum squares in registers, and give up once every lane is past its limit."""
     builder = call.builder
     packet = builder.bitcast(entry(call, 0, call.integer(1), WIDTH), _LANES.as_pointer())

@@ -13,7 +13,7 @@ from numba.core import cgutils
 
 from tidemine.clusters.dbscan.packets import WIDTH, entry, view
 from tidemine.runtime.arrays import Array, Floats, empty
-from tidemine.runtime.intrinsics import _Call, _replaces
+from tidemine.runtime.intrinsics import Call, replaces
 from tidemine.runtime.kernels import inlined
 
 _TOGETHER = 4
@@ -43,8 +43,8 @@ def roughen(
     out[side, -1] = np.where(lengths < _HUGE, lengths, -np.inf)
 
 
-@_replaces(roughen, types.none)
-def _(call: _Call) -> None:
+@replaces(roughen, types.none)
+def _(call: Call) -> None:
     builder = call.builder
     source = builder.bitcast(entry(call, 0, call.integer(1), WIDTH), _WIDE.as_pointer())
     origin = entry(call, 2, call.integer(3), WIDTH)
@@ -83,8 +83,8 @@ def passing(
     return passed
 
 
-@_replaces(passing, types.int64)
-def _(call: _Call) -> Any:
+@replaces(passing, types.int64)
+def _(call: Call) -> Any:
     builder, left = call.builder, call.integer(1)
     ours = entry(call, 0, _I64(0), WIDTH)
     theirs = builder.bitcast(entry(call, 0, _I64(1), WIDTH), _ROUGH.as_pointer())
@@ -118,11 +118,11 @@ def _(call: _Call) -> Any:
     return builder.and_(passed, call.integer(1))
 
 
-def _zeros(call: _Call) -> Any:
+def _zeros(call: Call) -> Any:
     return cgutils.alloca_once_value(call.builder, _ROUGH(None))
 
 
-def _add_product(call: _Call, total: Any, left: Any, right: Any) -> None:
+def _add_product(call: Call, total: Any, left: Any, right: Any) -> None:
     added = call.llvm(f"fmuladd.v{WIDTH}f32", _ROUGH, left, right, call.builder.load(total))
     call.builder.store(added, total)
 
