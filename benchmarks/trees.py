@@ -1,7 +1,5 @@
 """Trees against scikit-learn, XGBoost and river; BOAT's updates; and a fit larger than memory."""
 
-# ruff: noqa: N803, N806
-
 import subprocess
 import sys
 import tempfile

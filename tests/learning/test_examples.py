@@ -1,4 +1,3 @@
-# ruff: noqa: N803, N806
 import numpy as np
 import pandas as pd
 import polars as pl

@@ -1,4 +1,3 @@
-# ruff: noqa: N806
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq

@@ -1,7 +1,5 @@
 """`GaussianMixture`: EM in one scan."""
 
-# ruff: noqa: N803
-
 from collections.abc import Iterable
 from typing import Any
 

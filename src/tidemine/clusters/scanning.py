@@ -1,7 +1,5 @@
 """What the clusterers of one scan share: a bounded summary of all rows, and clusters made of it."""
 
-# ruff: noqa: N803
-
 import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """The bases of every learner: a scikit-learn estimator that is also a tidemine model."""
 
-# ruff: noqa: N803
-
 from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, Self

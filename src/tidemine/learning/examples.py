@@ -1,7 +1,5 @@
 """X and y, whatever form they came in, as checked columns that can be scanned again and again."""
 
-# ruff: noqa: N803, N806
-
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The exact decision tree, as an estimator and as a model of blocks."""
 
-# ruff: noqa: N803
-
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The Hoeffding tree: one pass over a stream, and no stored rows."""
 
-# ruff: noqa: N803
-
 import math
 import operator
 import struct

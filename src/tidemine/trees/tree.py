@@ -1,7 +1,5 @@
 """A fitted tree, and the ways to look at it."""
 
-# ruff: noqa: N803
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

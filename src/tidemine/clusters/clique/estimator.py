@@ -1,7 +1,5 @@
 """The CLIQUE estimator: its settings, its choice of a threshold, and its stored form."""
 
-# ruff: noqa: N803
-
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, Self

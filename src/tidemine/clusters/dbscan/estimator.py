@@ -1,7 +1,5 @@
 """The DBSCAN estimator: its settings, its batches and blocks, and its stored form."""
 
-# ruff: noqa: N803
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
