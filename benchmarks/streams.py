@@ -24,6 +24,8 @@ summary, random = eval("tm.streams." + sys.argv[1]), np.random.default_rng(0)
 batch, seconds = random.zipf(1.1, 1_000_000) % 2**40, 0
 for number in range(1, 1001):
     values = batch + (batch > 100) * (number << 40)
+    if summary.reads == "baskets":
+        values = tm.transactions({"b": np.arange(10**6) // 5, "i": values}, basket="b", item="i")
     started = time.perf_counter()
     summary.update(values)
     seconds += (time.perf_counter() - started) * (number > 1)
@@ -38,6 +40,9 @@ KINDS = (
     "HeavyHitters()",
     'HeavyHitters(method="count-min")',
     "Moments()",
+    "Moments(order=3)",
+    "LossyItemsets()",
+    "Histogram()",
     "Reservoir()",
     "Wavelet()",
     'Histogram(method="v-optimal")',

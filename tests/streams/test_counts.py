@@ -152,3 +152,40 @@ def test_a_sample_is_like_its_stream(shape, fed):
         assert len(sample) == 400
         middle = np.median(values)
         assert np.mean(sample <= middle) == pytest.approx(np.mean(values <= middle), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("order", "values"),
+    [(4, np.append(np.arange(20_000), [0] * 25)), (0.5, np.append(np.arange(25), [0] * 20_000))],
+)
+def test_other_moments_allow_for_what_the_sample_missed(order, values):
+    truth = oracle.moment(values, order)
+    for seed in range(30):
+        found = of(Moments(0.2, order=order, seed=seed), values).result()
+        assert found.low <= truth <= found.high
+
+
+@pytest.mark.parametrize("stride", [1, 1000, 2**32])
+def test_signs_have_the_variance_of_four_wise_independent_ones(stride):
+    keys = np.arange(3000) * stride
+    summaries = [of(Moments(0.5, seed=seed), keys) for seed in range(200)]
+    rows = np.concatenate([(summary._signed() ** 2).sum(axis=1) for summary in summaries])
+    assert rows.mean() == pytest.approx(3000, rel=0.02)
+    assert rows.var() == pytest.approx(2 * (3000**2 - 3000) / 64, rel=0.15)
+
+
+@pytest.mark.parametrize("start", [-50, 2**62 - 9000, -(2**63), 2**63 - 9000])
+@pytest.mark.parametrize("stray", [None, 2**63 - 1, -(2**63), 10**6])
+def test_whole_numbers_in_a_narrow_span_count_like_any_others(start, stray):
+    values = start + np.random.default_rng(0).integers(0, 90, 120_001) ** 2
+    values[-2] = values[0] if stray is None else stray
+    truth = Counter(values.tolist())
+    assert {row["value"]: row["count"] for row in of(HeavyHitters(), values).result()} == truth
+    assert of(of(Distinct(), values), list(map(str, truth))).result() == len(truth)
+    assert of(Moments(), values).result() == of(Moments(), list(map(str, values))).result()
+
+
+def test_streams_that_barely_differ_are_sampled_independently():
+    values, other = np.arange(5000), np.append(np.arange(4999), -1)
+    ours, theirs = (set(of(Reservoir(50), each)._values.to_pylist()) for each in (values, other))
+    assert len(ours & theirs) < 5

@@ -68,3 +68,17 @@ def test_a_wavelet_keeps_the_largest_terms(shape, fed):
         assert actual <= summary.squared_error * (1 + 1e-9) + 1e-6
         if size in (64, 1024):
             assert actual == pytest.approx(summary.squared_error, 1e-9, 1e-6)
+
+
+@pytest.mark.parametrize("exact", [20, 2048])
+@pytest.mark.parametrize("at", [0, 45, 300])
+@pytest.mark.parametrize("is_leap", [False, True])
+def test_a_spike_or_a_leap_does_not_drown_the_other_steps(fed, monkeypatch, exact, at, is_leap):
+    monkeypatch.setattr(histogram, "_EXACT", exact)
+    values = np.repeat([3.0, 9.0, 4.0], 101) + np.random.default_rng(0).normal(0, 0.1, 303)
+    values[at : None if is_leap else at + 1] += 999_999_999
+    runs = np.split(values, np.unique([at, at + 1, 101, 202]))
+    planted = sum(len(run) * np.var(run - run[0]) for run in runs if len(run))
+    summary = fed(v_optimal(5), values)
+    assert summary.squared_error <= planted * (1.1 if exact == 20 else 1.0001)
+    assert summary.squared_error == pytest.approx(np.sum((summary.reconstruct() - values) ** 2))

@@ -1,11 +1,13 @@
 """What all summaries share: their input, missing values, merging, storage and views."""
 
+import copy
 import datetime
 import decimal
 import json
 import pickle
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -253,3 +255,62 @@ for kind in set(s.__all__) - {"Estimate", "Summary", "LossyItemsets"}:
 sys.exit(" ".join({"pandas", "sklearn", "duckdb"} & set(sys.modules)) or 0)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("form", [list, tuple, iter, partial(np.array, dtype="O"), pd.Series])
+def test_a_value_is_the_same_whatever_its_neighbours(form):
+    day = datetime.datetime(2025, 1, 2)
+    mixed = [2.5, 2**53 + 1, 2**53, "tea", 2**64 - 1, day, True]
+    for size in (3, 7):
+        objects = mixed[:size] if form is not pd.Series else np.array(mixed[:size], "O")
+        assert of(Distinct(), form(objects), *([each] for each in mixed[:size])).result() == size
+    assert of(Distinct(), [day], np.array([day], "M8[h]")).result() == 1
+
+
+def test_text_alone_is_taken_for_neither_a_value_nor_a_file():
+    with pytest.raises(tm.TidemineError, match="Put a value in a list"):
+        Distinct().update("visits.csv")
+
+
+@each_of_values
+def test_values_that_come_one_at_a_time_are_taken_in_together(member, monkeypatch):
+    numbers = np.append(np.random.default_rng(0).zipf(1.5, 500), np.nan)
+    whole, single, catch_ups = of(member.make(), numbers), member.make(), []
+    catch_up = type(single)._catch_up
+    monkeypatch.setattr(type(single), "_catch_up", lambda *args: catch_ups.append(catch_up(*args)))
+    of(single, *numbers)
+    with pytest.raises(tm.TidemineError):
+        single.update([1, [2]])
+    assert (member.view(single), single.count, single.missing) == (member.view(whole), 500, 1)
+    assert len(catch_ups) == 1
+
+
+@each_of_values
+def test_waiting_values_are_in_every_copy_and_in_no_other(member, tmp_path):
+    def saved(summary):
+        summary.save(tmp_path / "saved.model")
+        return tm.load(tmp_path / "saved.model")
+
+    ways = [copy.copy, copy.deepcopy, streams.Summary.copy, saved]
+    for way in ways + [lambda each: each.fresh().merge(each)] * (member.name not in ORDERED):
+        summary = of(member.make(), 1, 2)
+        twin = of(way(summary), 3)
+        assert (of(summary, 4, 5).count, twin.count) == (4, 3)
+    assert len(of(summary, *range(20_000))._backlog) < 10_000
+
+
+def test_pairs_that_come_one_at_a_time():
+    summary = streams.CorrelatedAggregate("sum")
+    for x in range(1, 6):
+        summary.update(x, 10 * x)
+    assert summary.result() == 90
+
+
+def test_a_quantile_can_be_a_percentage():
+    summary = of(Quantiles(), range(1, 101))
+    assert (summary.quantile("95%"), summary.quantile(["7%", 1]).tolist()) == (95, [7, 100])
+
+
+def test_a_histogram_saved_in_format_2_opens_and_carries_on():
+    summary = of(tm.load(STORED / "Histogram-v-optimal-2.model"), [5.25] * 1000)
+    assert summary.result()["mean"].to_pylist() == pytest.approx([0, 1e9, 5, 5.25], abs=1e-6)

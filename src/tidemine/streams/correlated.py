@@ -70,6 +70,7 @@ class CorrelatedAggregate(Summary):
         *,
         error: Share = 0.01,
     ) -> None:
+        super().__init__()
         check_choice("aggregate", aggregate, ("count", "sum", "avg"))
         check_choice("op", op, (">", ">=", "<", "<="))
         check_choice("threshold", threshold, ("avg", "min", "max"))
@@ -104,6 +105,11 @@ class CorrelatedAggregate(Summary):
 
         A row that lacks either is left out.
         """
+        if column is None and target is None:
+            row = values.few_plain([block, block if y is None else y], takes_text=False)
+            if row:
+                self._defer(row)
+                return
         draft = self.copy()
         if not is_table(block):
             if column is not None or target is not None:
@@ -147,6 +153,9 @@ class CorrelatedAggregate(Summary):
 
     def _update(self, block: Block) -> None:
         self.update(block)
+
+    def _catch_up(self, backlog: list[Any]) -> None:
+        self._take(values.as_column(backlog[::2]), values.as_column(backlog[1::2]))
 
     def _take(self, xs: Column, ys: Column | None) -> None:
         if ys is not None and len(ys) != len(xs):

@@ -1,16 +1,17 @@
 """Counting hashes: exactly for a stretch of the stream, and in a grid of shared counters."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Int64s, Words, i64, u64
+from tidemine.runtime.arrays import Array, Int64s, Words, i64, to_arrow, to_numpy, u64
 from tidemine.runtime.kernels import inlined, kernel
-from tidemine.runtime.threads import GRAIN, parallel
+from tidemine.runtime.threads import GRAIN, over_spans, parallel
 from tidemine.streams import hashing
 from tidemine.streams.hashing import GOLDEN
 
@@ -25,6 +26,9 @@ _ROOM = 1 << 14
 _SPELL = 256
 """How often a tally looks at how many of its hashes are new."""
 
+_NARROW = 1 << 14
+"""The span of whole numbers that are counted in place, without hashing."""
+
 
 class Tally(NamedTuple):
     """Different hashes, with each one's count and a row where it occurs."""
@@ -38,26 +42,63 @@ class Tally(NamedTuple):
 
 
 def combined(tallies: list[Tally]) -> Tally:
-    """One tally of them all, in the order of the hashes."""
+    """One tally of them all."""
+    tallies = [tally for tally in tallies if len(tally.hashes)] or tallies[:1]
+    if len(tallies) == 1:
+        return tallies[0]
     whole = Tally(*map(np.concatenate, zip(*tallies, strict=True)))
-    if not len(whole.hashes):
-        return whole
     whole = whole.take(np.argsort(whole.hashes))
     starts = np.flatnonzero(np.append(True, whole.hashes[1:] != whole.hashes[:-1]))
     counts, rows = np.add.reduceat(whole.counts, starts), np.minimum.reduceat(whole.rows, starts)
     return Tally(whole.hashes[starts], counts, rows)
 
 
-def tallied(values: pa.Array, seed: int, use: Callable[[Tally], T]) -> list[T]:
-    """``use(tally)`` for consecutive stretches of the values, on all cores."""
+def narrowed(values: pa.Array) -> tuple[pa.Array, Int64s] | None:
+    """The different values and their counts, if they are many whole numbers in a narrow span."""
+    if len(values) < _NARROW or values.type != pa.int64():
+        return None
+    numbers = to_numpy(values, np.int64)
+    glimpse = numbers[:: len(numbers) // 64]
+    least, most = int(glimpse.min()), int(glimpse.max())
+    if most - least >= _NARROW or max(most, -least) > 2**62:
+        return None
+    base = (least + most + 1 - _NARROW) // 2
 
+    def part(first: int, last: int) -> Array | None:
+        counts = np.zeros(_NARROW, np.int32)
+        return counts if _count_in_place(numbers[first:last], base, counts) else None
+
+    parts: list[Any] = over_spans(part, len(numbers))
+    if any(each is None for each in parts):
+        return None
+    counts = functools.reduce(np.add, parts)
+    found = np.flatnonzero(counts > 0)
+    return to_arrow(found + base), counts[found].astype(np.int64)
+
+
+@kernel
+def _count_in_place(numbers: Int64s, base: int, counts: Array) -> bool:
+    """False as soon as a number lies outside the span."""
+    for i in range(len(numbers)):
+        place = u64(numbers[i]) - u64(base)
+        if place >= u64(_NARROW):
+            return False
+        counts[place] += 1
+    return True
+
+
+def tallied(values: pa.Array, seed: int, use: Callable[[Tally], T]) -> tuple[list[T], pa.Array]:
+    """``use(tally)`` for stretches of the values, on all cores; and what the rows refer to."""
+    if narrow := narrowed(values):
+        labels, counts = narrow
+        return [use(Tally(hashing.hashes(labels, seed), counts, np.arange(len(labels))))], labels
     tasks = 1 if len(values) < 2 * GRAIN else 2 * math.ceil(len(values) / (2 * _TASK))
     size = math.ceil(len(values) / tasks)
 
     def task(first: int) -> list[T]:
         return [use(tally) for tally in _tallies(values[first : first + size], seed, first)]
 
-    return [used for each in parallel(task, range(0, len(values), size)) for used in each]
+    return [used for each in parallel(task, range(0, len(values), size)) for used in each], values
 
 
 def _tallies(values: pa.Array, seed: int, row: int) -> Iterator[Tally]:

@@ -13,7 +13,7 @@ from tidemine.runtime.arrays import Array, Words, u64
 from tidemine.runtime.intrinsics import lowest_bit
 from tidemine.runtime.kernels import kernel
 from tidemine.runtime.threads import over_spans
-from tidemine.streams import hashing
+from tidemine.streams import counters, hashing
 from tidemine.streams.answers import Estimate
 from tidemine.streams.summary import ValueSummary, error_of, percent, seed_of
 
@@ -33,8 +33,10 @@ class Distinct(ValueSummary):
     """
 
     _stored = ("listed", "registers")
+    _hashes_values = True
 
     def __init__(self, error: Share = 0.01, *, seed: int = 0) -> None:
+        super().__init__()
         self.error, self.seed = error_of(error, 3e-4), seed_of(seed)
         self._bits = max(7, math.ceil(2 * math.log2(1.04 / self.error)))
         self._listed: Words = np.empty(0, np.uint64)
@@ -66,6 +68,10 @@ class Distinct(ValueSummary):
         return Estimate(value, low, high, self.guarantee)
 
     def _add(self, present: pa.Array) -> None:
+        if narrow := counters.narrowed(present):
+            self._absorb(hashing.chunks(narrow[0], self.seed))
+            return
+
         def part(first: int, last: int) -> Any:
             own = self.copy()
             own._absorb(hashing.chunks(present[first:last], self.seed))

@@ -29,7 +29,6 @@ _LARGE, _FRACTION, _TEXT, _TIME = (
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _MASK = 2**64 - 1
 _TENTH = _MASK // 10
-_GLIMPSE = 256
 
 
 def chunks(values: pa.Array, seed: int) -> Iterator[Words]:
@@ -78,13 +77,13 @@ def random_words(seed: int, size: int) -> Words:
 def seed_for(values: pa.Array, seed: int, position: int) -> int:
     """The seed of the random choices among these values, which come at `position`.
 
-    It depends on a glimpse of them, so that summaries which share a seed in order to be merged
-    do not make the same choices.
+    It depends on the values, so that summaries which share a seed in order to be merged do not make
+    the same choices.
     """
-    glimpse = values.take(arrays.to_arrow(np.arange(0, len(values), len(values) // _GLIMPSE + 1)))
-    words = hashes(glimpse, seed)
-    ordered = words * np.arange(1, 2 * len(words), 2, dtype=np.uint64)
-    return scrambled(seed, position, len(values), int(ordered.sum()))
+    word = scrambled(seed, position)
+    for words in chunks(values, seed):
+        word = scrambled(word, _folded(words))
+    return word
 
 
 def _nanoseconds(times: pa.Array) -> Int64s:
@@ -107,6 +106,15 @@ def _mixed(word: int, salt: int) -> int:
 def _count_off(salt: np.uint64, out: Words) -> None:
     for i in range(len(out)):
         out[i] = _mixed(i, u64(salt))
+
+
+@kernel
+def _folded(words: Words) -> int:
+    """One word that depends on each of these, and on its place."""
+    total = u64(0)
+    for i in range(len(words)):
+        total += words[i] * u64(2 * i + 1)
+    return total
 
 
 @kernel

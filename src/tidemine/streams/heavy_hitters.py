@@ -32,6 +32,7 @@ class HeavyHitters(ValueSummary):
     """
 
     _stored = ("hashes", "labels", "counts", "lost", "grid")
+    _hashes_values = True
 
     def __init__(
         self,
@@ -41,6 +42,7 @@ class HeavyHitters(ValueSummary):
         confidence: Share = 0.99,
         seed: int = 0,
     ) -> None:
+        super().__init__()
         check_choice("method", method, ("misra-gries", "count-min"))
         self.error, self.method = error_of(error, 1e-6), method
         self.confidence, self.seed = confidence_of(confidence), seed_of(seed)
@@ -104,13 +106,13 @@ class HeavyHitters(ValueSummary):
 
     def _add(self, present: pa.Array) -> None:
         if self._grid is None:
-            reduced = counters.tallied(present, self.seed, self._reduced)
+            reduced, labels = counters.tallied(present, self.seed, self._reduced)
             self._lost += sum(lost for _, lost in reduced)
-            self._keep([tally for tally, _ in reduced], present)
+            self._keep([tally for tally, _ in reduced], labels)
         else:
-            tallies = counters.tallied(present, self.seed, lambda tally: tally)
+            tallies, labels = counters.tallied(present, self.seed, lambda tally: tally)
             self._grid = counters.with_counts(self._grid, tallies)
-            self._keep(parallel(self._heavy, tallies), present)
+            self._keep(parallel(self._heavy, tallies), labels)
 
     def _merge(self, other: Self) -> None:
         self._lost += other._lost
@@ -131,8 +133,9 @@ class HeavyHitters(ValueSummary):
         else:
             tally = self._heavy(tally)
         tally = tally.take(np.argsort(tally.rows))
-        old, new = np.split(tally.rows, [np.searchsorted(tally.rows, 0)])
-        self._labels = values.chained([pick(self._labels, old + held), pick(labels, new)])
+        old = np.count_nonzero(tally.rows < 0)
+        sides = (self._labels, tally.rows[:old] + held), (labels, tally.rows[old:])
+        self._labels = values.chained([pick(side, rows) for side, rows in sides if len(rows)])
         self._hashes, self._counts = tally.hashes, tally.counts
 
     def _reduced(self, tally: Tally) -> tuple[Tally, int]:

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from tidemine.data.model import State
 from tidemine.data.thresholds import Share, whole
 from tidemine.runtime.arrays import Floats
 from tidemine.runtime.errors import TidemineError, check_choice
@@ -11,7 +12,6 @@ from tidemine.streams import splits, values
 from tidemine.streams.answers import Steps
 from tidemine.streams.quantiles import Quantiles
 from tidemine.streams.series import NO_FIT, Fit, SeriesSummary
-from tidemine.streams.splits import END, SQUARES, SUM
 from tidemine.streams.summary import error_of, percent
 
 _EXACT = 2048
@@ -36,10 +36,12 @@ class Histogram(SeriesSummary):
     """
 
     _stored = ("quantiles", "origin", "waiting", "levels")
+    state_version = 2
 
     def __init__(
         self, buckets: int = 10, *, method: str = "equi-depth", error: Share | None = None
     ) -> None:
+        super().__init__()
         check_choice("method", method, ("equi-depth", "v-optimal"))
         self.buckets, self.method = whole("buckets", buckets), method
         is_series = method == "v-optimal"
@@ -111,7 +113,10 @@ class Histogram(SeriesSummary):
         levels = self._levels
         if len(self._waiting):
             levels = self._extended(self._waiting, self.error if levels else 0)
-        chain = splits.best(levels)
-        lengths, sums, squares = np.diff(chain[:, [END, SUM, SQUARES]], axis=0).T
-        error = float(np.maximum(squares - sums * sums / lengths, 0).sum())
-        return Fit(chain[:, END].astype(np.int64), sums / lengths + self._origin, error)
+        cuts, means, error = splits.best(levels)
+        return Fit(cuts, means + self._origin, error)
+
+    def _restore(self, state: State, version: int) -> None:
+        super()._restore(state, version)
+        if version == 1:  # its sums had no remainders
+            self._levels = [np.pad(level, [(0, 0), (0, 2)]) for level in self._levels]

@@ -47,6 +47,7 @@ class LossyItemsets(Summary):
         max_length: int | None = None,
         max_results: int = MAX_RESULTS,
     ) -> None:
+        super().__init__()
         support = thresholds.support(min_support)
         allowed = support / 10 if error is None else thresholds.exact("error", error)
         if not 0 < allowed < support:

@@ -1,8 +1,12 @@
-"""`Moments`: frequency moments and join sizes, after Alon, Matias and Szegedy."""
+"""`Moments`: frequency moments and join sizes, after Alon, Matias and Szegedy.
+
+A value adds its sign to one counter of each row, which has the variance of averaging a whole row of
+their estimators. The signs come from a seeded mixer, not from a provably four-wise independent
+family; a test checks the variance on keys as regular as real ids.
+"""
 
 import itertools
 import math
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -37,10 +41,12 @@ class Moments(ValueSummary):
     """
 
     _stored = ("grid", "sampled", "later")
+    _hashes_values = True
 
     def __init__(
         self, error: Share = 0.05, *, order: float = 2, confidence: Share = 0.99, seed: int = 0
     ) -> None:
+        super().__init__()
         self.error, self.order = error_of(error, 0.003), _order(order)
         self.confidence, self.seed = confidence_of(confidence), seed_of(seed)
         self.can_remove = order == 2
@@ -74,12 +80,13 @@ class Moments(ValueSummary):
                 f"Moments other than the first and second need `order={order}` from the start."
             )
         else:
-            later = self._later.astype(np.float64)
-            guesses = later**order - (later - 1) ** order
-            spread = NormalDist().inv_cdf((1 + self.confidence) / 2) / math.sqrt(len(later))
-            value, margin = self.count * guesses.mean(), self.count * guesses.std() * spread
+            value, margin = self._sampled_moment(order)
             low, high = value - margin, value + margin
-            told = f"The bounds hold {chance}, to judge by {len(later):,} sampled positions."
+            told = f"The bounds hold {chance}, from {len(self._later):,} sampled positions."
+            # Values that share a cell count as one there, which errs to a known side.
+            pooled = (self._grid.astype(np.float64) ** order).sum(axis=1)
+            least, most = (least, pooled.min()) if order > 1 else (pooled.max(), most)
+            least, most = np.floor(least), np.ceil(most)
         value, low, high = np.clip([round(value), np.floor(low), np.ceil(high)], least, most)
         return Estimate(value, low, high, told)
 
@@ -113,6 +120,20 @@ class Moments(ValueSummary):
     def _remove(self, block: Block) -> None:
         self.remove(block)
 
+    def _sampled_moment(self, order: float) -> tuple[float, float]:
+        """The estimate and its margin, by Maurer and Pontil's empirical Bernstein bound.
+
+        The sample's spread alone would not do: one value that it missed can outweigh the rest.
+        No value came more often than a row's fullest cell says, which limits how far.
+        """
+        fullest = self._grid.max(axis=1).min()
+        later = np.append(self._later, fullest).astype(np.float64)
+        steps = later**order - (later - 1) ** order
+        guesses, reach = steps[:-1], abs(steps[-1] - 1)
+        doubt = math.log(4 / (1 - self.confidence)) / (len(guesses) - 1)
+        margin = math.sqrt(2 * guesses.var(ddof=1) * doubt) + 7 / 3 * reach * doubt
+        return self.count * guesses.mean(), self.count * margin
+
     def _product(self, other: Self) -> float:
         return float(np.median((self._signed() * other._signed()).sum(axis=1)))
 
@@ -120,7 +141,7 @@ class Moments(ValueSummary):
         return (self._grid[:, ::2] - self._grid[:, 1::2]).astype(np.float64)
 
     def _add(self, present: pa.Array) -> None:
-        tallies = counters.tallied(present, self.seed, lambda tally: tally)
+        tallies, _ = counters.tallied(present, self.seed, lambda tally: tally)
         self._grid = counters.with_counts(self._grid, tallies)
         if len(self._sampled):
             self._sample(present)

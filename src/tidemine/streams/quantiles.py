@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tidemine.data import thresholds
 from tidemine.data.thresholds import Share
 from tidemine.results.plain import PlainTable
 from tidemine.runtime.arrays import Floats
@@ -27,6 +28,7 @@ class Quantiles(NumberSummary):
     _stored = ("ends", "parts")
 
     def __init__(self, error: Share = 0.01, *, method: str = "kll", seed: int = 0) -> None:
+        super().__init__()
         check_choice("method", method, ("kll", "gk"))
         self.error, self.method, self.seed = error_of(error, 1e-6), method, seed_of(seed)
         self._ends = [math.inf, -math.inf]
@@ -43,9 +45,7 @@ class Quantiles(NumberSummary):
 
         0 and 1 give the exact extremes. Without any values, the answer is NaN.
         """
-        shares = _asked(q)
-        if not np.all((shares >= 0) & (shares <= 1)):
-            raise TidemineError(f"A quantile is from 0 to 1, such as 0.95; got {q!r:.60}.")
+        shares = _shares(q)
         if not self.count:
             return _shaped(shares * np.nan)
         ranks = np.ceil(shares * self.count * (1 - 1e-15)).astype(np.int64)  # 0.07 * 100 > 7
@@ -61,8 +61,8 @@ class Quantiles(NumberSummary):
 
     def result(self, quantiles: Any = _USUAL) -> PlainTable:
         """Columns: ``percentile``, its ``estimate``, and the ``low`` and ``high`` it may be."""
-        shares = _asked(quantiles).ravel()[: None if self.count else 0]
-        is_exact = self.count * self.error <= (27 if self.method == "kll" else 0.5)
+        shares = _shares(quantiles).ravel()[: None if self.count else 0]
+        is_exact = self.count * self.error <= self._sketch.exact_up_to()
         margin = (self.error + 1 / max(self.count, 1)) * (not is_exact) * (shares % 1 > 0)
         columns = {"percentile": np.round(100 * shares, 10), "estimate": self.quantile(shares)}
         columns["low"] = self.quantile(np.maximum(shares - margin, 0))
@@ -90,6 +90,16 @@ def _asked(numbers: Any) -> Floats:
         return np.asarray(numbers, np.float64)
     except (TypeError, ValueError):
         raise TidemineError(f"Ask with a number, or several; got {numbers!r:.60}.") from None
+
+
+def _shares(q: Any) -> Floats:
+    def number(each: Any) -> Any:
+        return float(thresholds.exact("quantiles", each)) if isinstance(each, str) else each
+
+    shares = _asked([*map(number, q)] if isinstance(q, list | tuple) else number(q))
+    if not np.all((shares >= 0) & (shares <= 1)):
+        raise TidemineError(f"A quantile is from 0 to 1, such as 0.95 or 95%; got {q!r:.60}.")
+    return shares
 
 
 def _shaped(answers: Floats) -> Any:

@@ -10,6 +10,7 @@ from tidemine.runtime.kernels import kernel
 from tidemine.streams import hashing
 
 _NOTHING = np.empty(0)
+_TOP = 9
 
 
 class Compactors(NamedTuple):
@@ -21,6 +22,11 @@ class Compactors(NamedTuple):
     """
 
     levels: list[Floats]
+
+    @staticmethod
+    def exact_up_to() -> float:
+        """Times 1 / error, the values that are all kept."""
+        return 3 * _TOP
 
     def added(self, numbers: Floats, total: int, error: float, seed: int) -> "Compactors":
         """The lowest levels would hold next to nothing, so a sampler stands in for them."""
@@ -38,7 +44,7 @@ class Compactors(NamedTuple):
         for height, theirs in enumerate(other.levels):
             if len(theirs):
                 levels[height] = np.concatenate([levels[height], theirs])
-        top = math.ceil(9 / error)
+        top = math.ceil(_TOP / error)
         if sum(map(len, levels)) <= 3 * top:
             return Compactors(levels)
         coins, height = _seed(seed + 1, total, max(levels, key=len)), 0
@@ -84,6 +90,10 @@ class Brackets(NamedTuple):
     values: Floats
     least: Int64s
     most: Int64s
+
+    @staticmethod
+    def exact_up_to() -> float:
+        return 0.5
 
     def added(self, numbers: Floats, total: int, error: float, seed: int) -> "Brackets":
         step = max(1, int(len(numbers) * error / 8))

@@ -1,6 +1,7 @@
 """`Reservoir`: a uniform sample of a stream."""
 
-from typing import Self
+import itertools
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,7 @@ class Reservoir(ValueSummary):
     _stored = ("tickets", "values")
 
     def __init__(self, size: int = 1000, *, seed: int = 0) -> None:
+        super().__init__()
         self.size, self.seed = whole("size", size), seed_of(seed)
         self._tickets, self._values = np.empty(0, np.uint64), values.NO_VALUES
 
@@ -42,6 +44,11 @@ class Reservoir(ValueSummary):
     def result(self) -> PlainTable:
         """One column, ``value``, in the order of arrival."""
         return self._table("reservoir", {"value": self._values})
+
+    def _catch_up(self, backlog: list[Any]) -> None:
+        """Numbers stay numbers for as long as no text is in the sample."""
+        for _, run in itertools.groupby(backlog, lambda value: isinstance(value, str)):
+            super()._catch_up(list(run))
 
     def _add(self, present: pa.Array) -> None:
         seed = hashing.seed_for(present, self.seed, self.count)

@@ -2,6 +2,9 @@
 
 A summary never writes to an array that it holds; it makes a new one. So a copy costs nothing, and
 every change is made to a copy, which an error or Ctrl-C simply abandons.
+
+Values that come one at a time wait in a backlog, and are taken in together. Meanwhile the learned
+attributes are set aside, so that reading any of them reaches `__getattr__`, which catches up.
 """
 
 import itertools
@@ -10,7 +13,7 @@ import numbers
 import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pyarrow as pa
 
@@ -31,20 +34,27 @@ from tidemine.runtime.messages import counted, printable
 from tidemine.streams import values
 from tidemine.streams.answers import arrow_table
 
+_BACKLOG = 1 << 13
+
 
 class Summary(Model):
     """A stream in bounded memory."""
 
-    count = 0
+    count: int
     """The values taken in."""
 
-    missing = 0
+    missing: int
     """The values left out: None, null, NaN, NaT and empty text."""
 
     _stored: ClassVar[tuple[str, ...]]
     """The attributes that hold what has been learned, without their underscores."""
 
     _noun: ClassVar[str] = "value"
+
+    def __init__(self) -> None:
+        self.count = self.missing = 0
+        self._backlog: list[Any] = []
+        self._aside: dict[str, Any] = {}
 
     @property
     @abstractmethod
@@ -62,12 +72,42 @@ class Summary(Model):
 
     def copy(self) -> Self:
         twin = object.__new__(type(self))
-        twin.__dict__ = self.__dict__.copy()
+        twin.__dict__ = self.__getstate__().copy()
         return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The attributes, with nothing waiting."""
+        if self._aside:
+            draft = object.__new__(type(self))
+            draft.__dict__ = self.__dict__ | self._aside | {"_aside": {}, "_backlog": []}
+            draft._catch_up(self._backlog)
+            self._become(draft)
+        return self.__dict__
+
+    if not TYPE_CHECKING:  # or any misspelt attribute would pass the type checker
+
+        def __getattr__(self, name):
+            if name in self.__dict__.get("_aside", ()):
+                return self.__getstate__()[name]
+            return object.__getattribute__(self, name)
 
     def __repr__(self) -> str:
         gaps = f" and {self.missing:,} missing" if self.missing else ""
         return f"<{type(self).__name__} of {counted(self.count, self._noun)}{gaps}>"
+
+    def _defer(self, plain: list[Any]) -> None:
+        """Let values wait. Taking them in must not be able to fail."""
+        if not self._aside:
+            held = self.__dict__.copy()
+            learned = ("count", "missing", *(f"_{name}" for name in self._stored))
+            aside = {name: held.pop(name) for name in learned}
+            self.__dict__ = held | {"_aside": aside, "_backlog": []}
+        self._backlog += plain
+        if len(self._backlog) >= _BACKLOG:
+            self.__getstate__()
+
+    def _catch_up(self, backlog: list[Any]) -> None:
+        raise NotImplementedError
 
     def _check_alike(self, other: Self, verb: str) -> None:
         name = type(self).__name__
@@ -109,15 +149,27 @@ class Summary(Model):
 class ValueSummary(Summary):
     """A summary of one column of numbers, text or times."""
 
+    _takes_text: ClassVar[bool] = True
+
+    _hashes_values: ClassVar[bool] = False
+    """If so, order does not matter, and each value of a list of mixed types must keep its own."""
+
     def update(self, block: Any, *, column: str | None = None) -> None:
-        """Take in an array, a series or any iterable; or one `column` of a table.
+        """Take in an array, a series, any iterable or a number; or one `column` of a table.
 
         A table is a frame, a file, ``tm.records``, a warehouse or a slice of one.
         """
+        if column is None and (plain := values.few_plain(block, self._takes_text)):
+            self._defer(plain)
+            return
         draft = self.copy()
-        for part in _columns(block, column):
+        for part in _columns(block, column, self._hashes_values):
             draft._take(part)
         self._become(draft)
+
+    def _catch_up(self, backlog: list[Any]) -> None:
+        for part in _columns(backlog, None, self._hashes_values):
+            self._take(part)
 
     def _update(self, block: Block) -> None:
         self.update(block)
@@ -140,6 +192,8 @@ class ValueSummary(Summary):
 
 class NumberSummary(ValueSummary):
     """A summary of one column of numbers, which it reads as float64."""
+
+    _takes_text = False
 
     def _present(self, piece: pa.Array) -> Floats:
         return values.without_gaps(values.as_numbers(piece))
@@ -166,7 +220,12 @@ def tables(data: Any, names: Sequence[str] | None) -> Iterator[pa.Table]:
     yield pa.Table.from_batches(held, reader.schema)
 
 
-def _columns(data: Any, column: str | None) -> Iterator[Column]:
+def _columns(data: Any, column: str | None, by_type: bool) -> Iterator[Column]:
+    if isinstance(data, str) and column is None:
+        raise TidemineError(
+            f"{data!r:.60} could be a value or a file. Put a value in a list; for a file, name "
+            "its `column`."
+        )
     if is_table(data):
         for table in tables(data, Binding(column=column).columns):
             if table.num_columns != 1:
@@ -175,12 +234,18 @@ def _columns(data: Any, column: str | None) -> Iterator[Column]:
             yield table.column(0)
     elif column is not None:
         raise TidemineError("`column` picks from a table, and these are plain values.")
-    elif isinstance(data, Iterator | range):
-        data = iter(data)
-        while part := list(itertools.islice(data, values.SLICE // 4)):
-            yield values.as_column(part)
     else:
-        yield values.as_column(data)
+        for batch in _batches(data):
+            yield from values.by_type(batch) if by_type else [values.as_column(batch)]
+
+
+def _batches(data: Any) -> Iterator[Any]:
+    if not isinstance(data, Iterator | range):
+        yield data
+        return
+    data = iter(data)
+    while batch := list(itertools.islice(data, values.SLICE // 4)):
+        yield batch
 
 
 def error_of(value: Share, least: float) -> float:

@@ -1,5 +1,6 @@
 """From whatever holds values to the few forms that summaries read."""
 
+import collections
 import contextlib
 import struct
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,41 @@ SLICE = 1 << 20
 NO_VALUES = pa.nulls(0, pa.string())
 
 _TEXT_BYTES = 1 << 30
+_FEW = 64
+_NUMPY_NUMBERS = {np.dtype(code).type for code in "bhilqBHILQefd"}
+_READABLE_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s"}
+
+
+def few_plain(values: Any, takes_text: bool) -> list[Any] | None:
+    """A number or a short list as a list, if it holds nothing that a summary could refuse."""
+    if type(values) is not list:
+        values, takes_text = [values], False  # text alone might name a file
+    elif len(values) > _FEW:
+        return None
+    plain = []
+    for value in values:
+        each = value.item() if type(value) in _NUMPY_NUMBERS else value
+        if type(each) is int or type(each) is float:
+            if abs(each) >= 2**63:
+                return None
+        elif not (takes_text and type(each) is str and len(each) < 256 and each.isprintable()):
+            return None
+        plain.append(each)
+    return plain
+
+
+def by_type(values: Any) -> list[Column]:
+    """Python objects in a column for each type. In one column, 2.5 beside text would be text."""
+    is_objects = getattr(values, "dtype", None) == np.dtype(object) and values.ndim == 1
+    if not is_objects and not isinstance(values, list | tuple | set | frozenset):
+        return [as_column(values)]
+    listed = values if isinstance(values, list) else values.tolist() if is_objects else list(values)
+    if (packed := _packed(listed)) is not None:
+        return [packed]
+    groups = collections.defaultdict(list)
+    for value in listed:
+        groups[type(value)].append(value)
+    return [_listed(group) for group in groups.values()]
 
 
 def as_column(values: Any) -> Column:
@@ -40,6 +76,9 @@ def as_column(values: Any) -> Column:
         values = values.ravel()
         if values.dtype.kind in "OUT" or hasattr(values, "mask"):
             return _listed(values.tolist())
+        if values.dtype.kind == "M":
+            unit = np.datetime_data(values.dtype)[0]
+            values = values.astype(f"M8[{_READABLE_UNITS.get(unit, unit)}]", copy=False)
         if values.dtype.kind == "f":
             return to_arrow(values.astype(np.float64, copy=False))
         return arrow_column(values if values.dtype.isnative else values.astype(values.dtype.name))
@@ -50,19 +89,26 @@ def as_column(values: Any) -> Column:
 
 
 def _listed(values: list[Any]) -> Column:
-    """Lists of one plain type go several times faster than the others."""
+    packed = _packed(values)
+    if packed is None and set(map(type, values)) == {int, float}:
+        packed = _packed([int(each) if each % 1 == 0 else each for each in values])
+    return arrow_column(values) if packed is None else packed
+
+
+def _packed(values: list[Any]) -> pa.Array | None:
+    """A list of plain numbers or of text, several times faster than any other; or else None."""
     kind = type(values[0]) if values else None
-    with contextlib.suppress(TypeError, struct.error, UnicodeError):
-        if kind is int or kind is float:
-            code = "q" if kind is int else "d"
-            return to_arrow(
-                np.frombuffer(struct.Struct(f"{len(values)}{code}").pack(*values), code)
-            )
-        if kind is str:
+    for code in "qQd" if kind is int else "d" if kind is float else "":
+        with contextlib.suppress(TypeError, OverflowError, struct.error):
+            numbers = np.frombuffer(struct.Struct(f"{len(values)}{code}").pack(*values), code)
+            large = np.flatnonzero(np.abs(numbers) >= 2**53).tolist() if code == "d" else []
+            if all(isinstance(values[at], float) for at in large):  # no id was rounded
+                return to_arrow(numbers)
+    if kind is str:
+        with contextlib.suppress(TypeError, UnicodeError):
             cells = pc.split_pattern(as_cell("\0".join(values).encode()), "\0").values
-            if len(cells) == len(values):
-                return cells
-    return arrow_column(values)
+            return cells if len(cells) == len(values) else None
+    return None
 
 
 def slices(column: Column) -> Iterator[pa.Array]:
@@ -181,6 +227,8 @@ def check_summable(numbers: Floats) -> None:
 def chained(parts: Sequence[pa.Array]) -> pa.Array:
     """The parts end to end, in a type that holds them all: text, if no other does."""
     parts = [part for part in parts if len(part)] or [NO_VALUES]
+    if len(parts) == 1:
+        return parts[0]
     kinds = [part.type for part in parts]
     if all(columns.is_number(kind) or kind == pa.bool_() for kind in kinds) and len(set(kinds)) > 1:
         kinds = [pa.int64(), pa.uint64(), pa.float64()]

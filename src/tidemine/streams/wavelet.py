@@ -20,6 +20,7 @@ class Wavelet(SeriesSummary):
     _stored = ("unpaired", "terms", "middles", "dropped")
 
     def __init__(self, size: int = 64) -> None:
+        super().__init__()
         self.size = whole("size", size)
         self._unpaired = np.zeros(64)
         """For each bit that is set in `count`, the sum of that many values, awaiting a partner."""

@@ -57,7 +57,7 @@ class SummaryOptions(Options):
     seed: Annotated[int | None, Option("Of the hashes and random choices.")] = None
     more: SettingOptions
     quantiles: Annotated[
-        list[float] | None, Option("The quantiles to report, such as 0.5,0.99.", "Q", commas=True)
+        list[str] | None, Option("The quantiles to report, such as 0.5,99%.", "Q", commas=True)
     ] = None
     min_support: Annotated[
         str | None, Option("Report the values or itemsets with this share.", "SHARE")
@@ -114,6 +114,10 @@ class _Sketcher:
     def __init__(self, options: SummaryOptions, output: OutputOptions, is_periodic: bool) -> None:
         self.options, self.output, self.is_periodic = options, output, is_periodic
         self.summary = options.make()
+        if options.save is not None and not os.access(Path(options.save).parent, os.W_OK):
+            raise TidemineError(  # now, since a pipe cannot be read again
+                f"Cannot write {printable(options.save)}: its folder is missing or read-only."
+            )
         self.are_numbers: bool | None = None
         """Whether the first text that came spelt numbers."""
 
