@@ -9,7 +9,8 @@ from tidemine.data.readers.options import Reading
 from tidemine.data.readers.table import find_column, fold, no_such_column
 from tidemine.distributed import reading
 from tidemine.distributed.listing import Entry, list_files, may_pass
-from tidemine.distributed.reading import Recipe, Survey
+from tidemine.distributed.reading import Survey
+from tidemine.distributed.recipe import Recipe
 from tidemine.distributed.runner import Runner
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted

@@ -2,10 +2,8 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from tidemine.data import loading
 from tidemine.data.columns import Column, joined, plain
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.table import MemoryTable, find_column
@@ -13,7 +11,8 @@ from tidemine.data.stacking import stacked
 from tidemine.data.transactions import Transactions
 from tidemine.distributed.datasets import Dataset
 from tidemine.distributed.listing import FILENAME
-from tidemine.distributed.reading import Recipe, batches, naming
+from tidemine.distributed.reading import naming, passing
+from tidemine.distributed.recipe import Recipe
 from tidemine.distributed.runner import Runner
 
 
@@ -27,9 +26,8 @@ class _Stacked(MemoryTable):
 def load(runner: Runner, dataset: Dataset, recipe: Recipe) -> Transactions:
     def read(names: Sequence[str]) -> tuple[list[Column], bool]:
         dataset.check_unchanged()
-        wider = replace(recipe, wanted=tuple(dict.fromkeys([*recipe.wanted, *names])))
-        tasks = dataset.tasks(runner, wider)[0]
-        refs = [runner.submit(_columns, task, recipe, wider, names) for task in tasks]
+        tasks = dataset.tasks(runner, recipe.wanting(names))[0]
+        refs = [runner.submit(_columns, task, recipe, names) for task in tasks]
         pieces = [piece for each in runner.gather(refs, "Loading") for piece in each]
         columns = [stacked([own[at] for own, _ in pieces]) for at in range(len(names))]
         return columns, any(was_text for _, was_text in pieces)
@@ -57,19 +55,15 @@ def as_transactions(
     """Columns as the files have them, read as one table would be."""
     table = _Stacked(columns, size)
     table.reading, table.is_text, table.index = recipe.reading, was_text, index
-    options = recipe.layout, recipe.separator, recipe.reading, recipe.ignore_case
-    return Transactions(*loading.Request(recipe.named, *options).read(table))
+    return Transactions(*recipe.request().read(table))
 
 
 def _columns(
-    portions: list[Any], recipe: Recipe, wider: Recipe, names: Sequence[str]
+    portions: list[Any], recipe: Recipe, names: Sequence[str]
 ) -> list[tuple[list[Column], bool]]:
     pieces = []
-    for portion in portions:
-        for batch in batches(portion, wider):
-            if recipe.condition is not None:
-                batch = batch.narrowed(recipe.condition, batch.tested(recipe))
-            with naming(batch.name):
-                columns = [joined(batch.stored(name)) for name in names]
-            pieces.append((columns, batch.rows.table.is_text))
+    for batch in passing(portions, recipe, names):
+        with naming(batch.name):
+            columns = [joined(batch.stored(name)) for name in names]
+        pieces.append((columns, batch.rows.table.is_text))
     return pieces

@@ -1,9 +1,8 @@
 """Files and frames as a stream of small tables, each read as ``transactions`` would read it."""
 
-import codecs
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +10,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tidemine.data import conditions, loading
+from tidemine.data import conditions
 from tidemine.data.coding import Coded
 from tidemine.data.columns import Column, is_text
 from tidemine.data.grouping import Groups
 from tidemine.data.labels import text_array
 from tidemine.data.readers import opening
-from tidemine.data.readers.delimited import DelimitedTable
 from tidemine.data.readers.files import File
-from tidemine.data.readers.options import Reading
 from tidemine.data.readers.parquet import ParquetTable
 from tidemine.data.readers.preview import LayoutNeeded
 from tidemine.data.readers.table import MemoryTable, Table, View, find_column
 from tidemine.data.rows import LONG, Roles, Rows
-from tidemine.distributed.budget import Budget
+from tidemine.distributed import text
 from tidemine.distributed.listing import Entry
+from tidemine.distributed.recipe import Recipe
 from tidemine.runtime.arrays import to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
-
-_HEAD_BYTES = 1 << 16
-"""The first block of a text file is at least this long, so that it holds the header."""
 
 
 class Unseen(TidemineError):
@@ -40,48 +35,6 @@ class Unseen(TidemineError):
     def __init__(self, path: str) -> None:
         super().__init__(f"{path} is gone since it was listed; ask again.")
         self.path = path
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How rows become baskets: the options of ``transactions``, and the slice."""
-
-    named: Roles
-    layout: str | None
-    separator: str | None
-    reading: Reading
-    ignore_case: bool
-    budget: Budget
-    condition: str | None = None
-    wanted: tuple[str, ...] = ()
-    """The columns to read besides those with a role."""
-    types: Mapping[str, pa.DataType] = field(default_factory=dict)
-    """The type that all files must give a column of the condition, where they would differ."""
-    is_plain: bool = False
-    """Whether the rows are read as records, with no baskets in them."""
-
-    @property
-    def needs(self) -> list[str]:
-        """The columns that have a role. A `time` such as "Date+Time" is two."""
-        time = self.named.time or ""
-        both = time.split("+") if time.count("+") == 1 else [time]
-        return [each for name in self.named.columns for each in (both if name == time else [name])]
-
-    @property
-    def is_silent(self) -> bool:
-        """Whether nothing says how the rows hold baskets."""
-        return not (self.needs or self.layout or self.separator)
-
-    @property
-    def joined(self) -> tuple[str, ...]:
-        """The column that such a `time` makes, and that no file holds."""
-        time = self.named.time
-        return () if time is None or time in self.needs else (time,)
-
-    @property
-    def others(self) -> list[str]:
-        """Those of `wanted` that are to be read."""
-        return [name for name in self.wanted if not find_column(name, self.joined)]
 
 
 @dataclass(frozen=True)
@@ -186,7 +139,7 @@ def _survey(entry: Entry, recipe: Recipe) -> Survey:
     if not _is_parquet(file):
         if recipe.is_silent and file.suffix in (".csv", ".tsv"):
             recipe = replace(recipe, is_plain=True)
-        first = next(_text_tables(file, entry, recipe, _HEAD_BYTES), None)
+        first = next(_text_tables(file, entry, recipe, text.HEAD_BYTES), None)
         if first is None:
             return Survey(None, ())
         columns = first.columns if isinstance(first, Table) else ("item",)
@@ -218,12 +171,21 @@ def batches(portion: Portion | tuple[str, Any], recipe: Recipe) -> Iterator[Batc
         tables = (frame.iloc[at : at + step] for at in range(0, len(frame), step))
     with naming(name):
         for table in tables:
-            options = (recipe.layout, recipe.separator, recipe.reading, recipe.ignore_case)
-            request = loading.Request(recipe.named, *options)
+            request = recipe.request()
             if isinstance(table, Table):
                 table = _WithContext.of(table, recipe.needs, context)
             rows, roles = _plain(table) if recipe.is_plain else request.read(table)
             yield Batch(name, rows, roles, request.notes, context)
+
+
+def passing(portions: Iterable[Any], recipe: Recipe, names: Sequence[str]) -> Iterator[Batch]:
+    """The rows of some portions that are in the slice, with these columns too."""
+    for portion in portions:
+        for batch in batches(portion, recipe.wanting(names)):
+            if recipe.condition is None:
+                yield batch
+            else:
+                yield batch.narrowed(recipe.condition, batch.tested(recipe))
 
 
 def _plain(data: Any) -> tuple[Rows, Roles]:
@@ -291,85 +253,12 @@ def _parquet_tables(file: File, portion: Portion, recipe: Recipe) -> Iterator[Ta
 
 
 def _text_tables(file: File, entry: Entry, recipe: Recipe, size: int) -> Iterator[Table | File]:
-    """Each block goes to the reader under the lines that the file starts with."""
     has_header = bool(recipe.needs) or recipe.layout not in (None, "lines")
     has_header |= recipe.is_plain
-    needs = _own(recipe.needs, entry)
-    every_column = recipe.named.item is None
-    head, skipped = b"", 0
-    for data in _blocks(file, recipe.reading.encoding, size):
-        if not data.removeprefix(codecs.BOM_UTF8).strip():
-            pass
-        elif has_header:
-            block = _Block(file, head + data, skipped - head.count(b"\n"))
-            wanted = [*needs, *_own(recipe.others, entry)]
-            table = _BlockTable(block, wanted, recipe.reading, every_column)
-            head = head or data[: table.body_start]
-            yield table
-        else:
-            yield _Block(file, data, skipped)
-        skipped += data.count(b"\n")
-
-
-def _blocks(file: File, encoding: str, size: int) -> Iterator[bytes]:
-    """The text in UTF-8, cut at line ends that lie outside quotes."""
-    decoder = codecs.getincrementaldecoder(encoding)()
-    is_utf8 = codecs.lookup(encoding).name == "utf-8"
-    rest, length = b"", max(size, _HEAD_BYTES)
-    with file.reading(), pa.input_stream(str(file.path), compression=file.codec) as stream:
-        while data := stream.read(length):
-            try:
-                data = rest + (data if is_utf8 else decoder.decode(data).encode())
-            except UnicodeError:
-                raise file._not_text(1, encoding) from None
-            end = _last_line_end(data) if len(data) >= length else 0
-            rest, length = data[end:], size
-            if end:
-                yield data[:end]
-    if rest:
-        yield rest
-
-
-def _last_line_end(data: bytes) -> int:
-    """If quotes never balance, any line will do: one is a stray, or the reader refuses it."""
-    mark = b"\n" if b"\n" in data else b"\r"
-    last = end = data.rfind(mark) + 1
-    quotes = data.count(b'"', 0, end) if b'"' in data else 0
-    while quotes % 2 and end > max(0, last - _HEAD_BYTES * 2):
-        start = data.rfind(mark, 0, end - 1) + 1
-        quotes -= data.count(b'"', start, end)
-        end = start
-    return last if quotes % 2 or not end else end
-
-
-class _Block(File):
-    """Some lines of a file, in UTF-8."""
-
-    def __init__(self, file: File, data: bytes, skipped: int) -> None:
-        vars(self).update(vars(file))
-        self._data, self.skipped = data, skipped
-
-    def utf8(self, encoding: str) -> Any:
-        self._kept = self._kept or bytes(super().utf8("utf-8"))
-        return self._kept
-
-    def _bytes(self) -> bytes:
-        return self._data
-
-    def _not_text(self, line: int, encoding: str) -> TidemineError:
-        return super()._not_text(line + self.skipped, encoding)
-
-
-class _BlockTable(DelimitedTable):
-    """Numbers its lines as the whole file does."""
-
-    _file: _Block
-
-    def _rows(self, data: Any) -> Iterator[tuple[int, list[str]]]:
-        self._header_lines += self._file.skipped
-        rows = super()._rows(data)
-        self._header_lines -= self._file.skipped
-        return rows
+    if not has_header:
+        return text.blocks(file, recipe.reading, size)
+    wanted = _own([*recipe.needs, *recipe.others], entry)
+    return text.tables(file, recipe.reading, size, wanted, every_column=recipe.named.item is None)
 
 
 class _WithContext(View):

@@ -5,7 +5,7 @@ Rows are dealt out by their basket's key, so each moves once, and waits on disk 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,8 @@ from tidemine.distributed.datasets import Dataset
 from tidemine.distributed.joining import by_bucket
 from tidemine.distributed.packing import Packed, narrow
 from tidemine.distributed.pages import added
-from tidemine.distributed.reading import Batch, Recipe, batches, has_keys, naming
+from tidemine.distributed.reading import Batch, has_keys, naming, passing
+from tidemine.distributed.recipe import Recipe
 from tidemine.distributed.runner import Ref, Runner
 from tidemine.patterns import tallies
 from tidemine.runtime.arrays import Array, Int64s, to_arrow
@@ -44,9 +45,9 @@ def each(
     own = [name for name in dataset.columns if name not in (*dataset.given, *recipe.joined)]
     names = [*loading.role_columns(dataset, recipe), *([] if recipe.named.item else own), *columns]
     names = list(dict.fromkeys(names))
-    wider = replace(recipe, wanted=tuple(dict.fromkeys([*recipe.wanted, *names])))
     count = max(-(-size // recipe.budget.part_rows), min(runner.seats, size // 10_000), 1)
-    tasks = [(task, recipe, wider, names, count) for task in dataset.tasks(runner, wider)[0]]
+    portions = dataset.tasks(runner, recipe.wanting(names))[0]
+    tasks = [(each, recipe, names, count) for each in portions]
     inboxes, was_text = defaultdict(list), False
     for pairs in runner.produce(_deal, tasks, "Reading"):
         for (shard, is_text), ref in pairs:
@@ -58,19 +59,16 @@ def each(
 
 
 def _deal(
-    portions: list[Any], recipe: Recipe, wider: Recipe, names: Sequence[str], count: int
+    portions: list[Any], recipe: Recipe, names: Sequence[str], count: int
 ) -> Iterator[tuple[tuple[int, bool], pa.Table]]:
-    for portion in portions:
-        for batch in batches(portion, wider):
-            if recipe.condition is not None:
-                batch = batch.narrowed(recipe.condition, batch.tested(recipe))
-            if not len(batch.rows.table):
-                continue
-            with naming(batch.name):
-                rows = pa.Table.from_arrays([joined(batch.stored(name)) for name in names], names)
-                prints = _fingerprints(batch)
-            for shard, own in by_bucket(prints, count).items():
-                yield (shard, batch.rows.table.is_text), rows.take(to_arrow(own))
+    for batch in passing(portions, recipe, names):
+        if not len(batch.rows.table):
+            continue
+        with naming(batch.name):
+            rows = pa.Table.from_arrays([joined(batch.stored(name)) for name in names], names)
+            prints = _fingerprints(batch)
+        for shard, own in by_bucket(prints, count).items():
+            yield (shard, batch.rows.table.is_text), rows.take(to_arrow(own))
 
 
 def _fingerprints(batch: Batch) -> Int64s:

@@ -26,7 +26,7 @@ from tidemine.distributed.datasets import Dataset, Files, Frame
 from tidemine.distributed.listing import FILENAME, patterns_of
 from tidemine.distributed.packing import page_of
 from tidemine.distributed.pages import basket_sizes, count_everywhere, pages_of
-from tidemine.distributed.reading import Recipe
+from tidemine.distributed.recipe import Recipe
 from tidemine.distributed.runner import Local, Ref, Runner
 from tidemine.distributed.staging import Staged, stage
 from tidemine.distributed.streaming import Stream
@@ -162,9 +162,8 @@ class Partitions(RemoteSource):
     def where(self, condition: str) -> Self:
         """The rows that pass one SQL expression. The baskets are those with a row left."""
         names = conditions.mentioned(condition, self.columns)
-        wanted = tuple(dict.fromkeys([*self._recipe.wanted, *names]))
         narrowed = conditions.both(self.condition, condition)
-        return self._with(replace(self._recipe, condition=narrowed, wanted=wanted))
+        return self._with(replace(self._recipe.wanting(names), condition=narrowed))
 
     def _with(self, recipe: Recipe, dataset: Dataset | None = None) -> Self:
         other = type(self)(dataset or self._dataset, self._runner, recipe, self._capacity)

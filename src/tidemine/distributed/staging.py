@@ -15,7 +15,8 @@ from tidemine.distributed import joining
 from tidemine.distributed.fragments import Fragments
 from tidemine.distributed.joining import Outline, Part
 from tidemine.distributed.packing import ItemCounts, Packed
-from tidemine.distributed.reading import Recipe, batches
+from tidemine.distributed.reading import batches
+from tidemine.distributed.recipe import Recipe
 from tidemine.distributed.runner import Runner
 from tidemine.patterns.extending import Extension
 from tidemine.runtime.errors import TidemineError

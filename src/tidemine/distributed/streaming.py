@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from tidemine.data.columns import joined, plain
 from tidemine.distributed.datasets import Dataset
-from tidemine.distributed.reading import Batch, Recipe, batches
+from tidemine.distributed.reading import Batch, batches
+from tidemine.distributed.recipe import Recipe
 from tidemine.distributed.runner import Local
 from tidemine.distributed.staging import family
 
