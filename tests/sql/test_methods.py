@@ -8,9 +8,10 @@ import pytest
 import tidemine as tm
 from tests.oracle import itemsets as oracle
 from tidemine.data.sets import Sets
-from tidemine.sql import dialects, strategies
+from tidemine.sql import strategies
+from tidemine.sql.address import Address
 from tidemine.sql.database import Database
-from tidemine.sql.engines import session
+from tidemine.sql.engines import connect, session
 
 SQL = ["kway", "subquery", "gather-join", "gather-count", "gather-prune", "horizontal", "vertical"]
 
@@ -43,10 +44,10 @@ def passes(result):
 def test_every_method_matches_the_oracle(place, seed, monkeypatch):
     monkeypatch.setattr(strategies, "BATCH", 32)
     monkeypatch.setattr(session, "FETCH", 50)
-    for dialect in (dialects.DUCKDB, dialects.POSTGRESQL, dialects.SQLITE):
-        monkeypatch.setitem(vars(dialect), "bitmap_size", 64)
     baskets = oracle.random_baskets(seed, baskets=120, items=7, density=0.25 * seed)
     db, expected = opened(place, baskets), oracle.frequent(baskets, 6)
+    with connect(Address.parse(place.url)) as connected:
+        monkeypatch.setitem(vars(connected.dialect), "bitmap_size", 64)
     assert max(map(len, expected)) >= 3
     for method in possible(place):
         found = tm.itemsets(db, min_count=6, method=method)

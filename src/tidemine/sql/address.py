@@ -3,24 +3,32 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
 
-_ENGINES = {"postgresql": "postgres", "postgres": "postgres", "duckdb": "duck", "sqlite": "sqlite"}
+
+class _Engine(NamedTuple):
+    module: str
+    """In ``engines``. It has a `Session` named ``Connection``, and that has the `Dialect`."""
+    is_file: bool
+
+
+_ENGINES = {
+    "postgresql": _Engine("postgres", is_file=False),
+    "duckdb": _Engine("duck", is_file=True),
+    "sqlite": _Engine("sqlite", is_file=True),
+}
+"""By the scheme of their URLs."""
+
+_ALIASES = {"postgres": "postgresql"}
 _URL = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://(.*)", re.IGNORECASE | re.DOTALL)
 # People paste passwords without escaping them, so one runs up to the last @. What looks like a
 # port, a path and a query that holds an @ is none.
 _LOGIN = re.compile(r"([^:/?]*):(?!\d+(?:/[^?@]*)?\?\w+=)(.*)@([^@]*)", re.DOTALL)
 _SECRET = re.compile(r"([?&])((?:ssl)?password)=([^&]*)&?", re.IGNORECASE)
-
-
-def is_url(text: object) -> bool:
-    """Whether `text` names a database, and not a file."""
-    match = _URL.fullmatch(text.strip()) if isinstance(text, str) else None
-    return match is not None and match[1].lower() in _ENGINES
 
 
 def _split(url: str) -> tuple[str, dict[str, str]]:
@@ -46,16 +54,21 @@ class Address:
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        match = _URL.fullmatch(url.strip()) if is_url(url) else None
-        if match is None:  # not repeated, since it may hold a password
-            raise TidemineError(
-                "A database is named by a URL: postgresql://user@host/name, duckdb:///file or "
-                "sqlite:///file. An absolute path has four slashes."
+        match = _URL.fullmatch(url.strip()) if isinstance(url, str) else None
+        scheme, rest = (match[1].lower(), match[2]) if match else ("", "")
+        scheme = _ALIASES.get(scheme, scheme)
+        if (engine := _ENGINES.get(scheme)) is None:  # not repeated, since it may hold a password
+            *forms, last = (
+                f"{known}:///file" if each.is_file else f"{known}://user@host/name"
+                for known, each in _ENGINES.items()
             )
-        scheme, rest = match[1].lower(), match[2]
-        if _ENGINES[scheme] == "postgres":
-            public, secrets = _split(f"postgresql://{rest}")
-            return cls("postgres", public, None, secrets)
+            raise TidemineError(
+                f"A database is named by a URL: {', '.join(forms)} or {last}. An absolute path has "
+                "four slashes."
+            )
+        if not engine.is_file:
+            public, secrets = _split(f"{scheme}://{rest}")
+            return cls(engine.module, public, None, secrets)
         if not rest.startswith("/") or rest[1:] in ("", ":memory:"):
             raise TidemineError(
                 f"Name a file after three slashes, as in {scheme}:///shop.db, or after four for an "
@@ -66,7 +79,7 @@ class Address:
             rooted = Path(rest).is_file()
             hint = f" For {printable(rest)}, write four slashes." if rooted else ""
             raise TidemineError(f"There is no database file {printable(str(path))}.{hint}")
-        return cls(_ENGINES[scheme], f"{scheme}:///{path.resolve()}", path.resolve())
+        return cls(engine.module, f"{scheme}:///{path.resolve()}", path.resolve())
 
     def __str__(self) -> str:
         return printable(self.url)

@@ -1,4 +1,4 @@
-"""One module for each engine: how to connect, describe a table, and move columns in bulk."""
+"""One module for each engine: its dialect, and how to connect, describe tables and move columns."""
 
 import importlib
 

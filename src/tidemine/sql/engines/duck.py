@@ -13,14 +13,41 @@ import pyarrow as pa
 from tidemine.data.columns import joined, plain
 from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow, to_numpy
 from tidemine.runtime.errors import TidemineError
-from tidemine.sql.dialects import DUCKDB
+from tidemine.sql.dialects import TRIMMED, Dialect
 from tidemine.sql.engines.session import Selection, Session, Table, select_list
 
 _SESSIONS = itertools.count(1)
 
+DIALECT = Dialect(
+    name="DuckDB",
+    text='(CAST({} AS VARCHAR) COLLATE "binary")',
+    label=f"nullif(nfc_normalize(trim({{}}, {TRIMMED})), '')",
+    scramble="CAST('0x' || substr(md5({}), 1, 7) AS INTEGER)",
+    gather="list({})",
+    matrix="flatten(list([{}]))",
+    cells="list({})",
+    bitmap="SELECT item, block, bitstring_agg(place, 0, {size} - 1) AS bits FROM {rows} "
+    "GROUP BY item, block",
+    bitmap_size=1 << 14,
+    divide="({} // {})",
+    native=True,
+    costs={
+        "gather-count 2": (0.0, 16.0, 13.0),
+        "gather-prune": (100.0, 6.1, 120.0),
+        "horizontal": (140.0, 7.5, 0.0),
+        "horizontal 2": (160.0, 20.0, 0.0),
+        "kway": (44.0, 3.8, 75.0),
+        "kway 2": (0.0, 24.0, 42.0),
+        "subquery": (11.0, 250.0, 8.6),
+        "udf": (94.0, 0.5, 90.0),
+        "udf 2": (0.76, 18.0, 66.0),
+        "vertical": (77.0, 0.27, 0.0),
+    },
+)
+
 
 class Connection(Session):
-    dialect = DUCKDB
+    dialect = DIALECT
     errors = (duckdb.Error,)
 
     def _connect(self) -> Any:

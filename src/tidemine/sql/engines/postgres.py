@@ -19,7 +19,7 @@ from tidemine.data.columns import blanked, pick, truth
 from tidemine.runtime.arrays import to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.threads import thread_count
-from tidemine.sql.dialects import POSTGRESQL, literal, name
+from tidemine.sql.dialects import TRIMMED, Dialect, literal, name
 from tidemine.sql.engines.session import FETCH, Row, Selection, Session, Table, select_list
 
 try:
@@ -67,9 +67,44 @@ _SETTINGS = (
     "SET LOCAL work_mem = '128MB'; SET LOCAL temp_buffers = '256MB'"
 )
 
+DIALECT = Dialect(
+    name="PostgreSQL",
+    text='(CAST({} AS text) COLLATE "C")',
+    label=f"nullif(normalize(btrim({{}}, {TRIMMED}), NFC), '')",
+    scramble="CAST(CAST('x' || substr(md5({}), 1, 7) AS bit(28)) AS integer)",
+    gather="array_agg({})",
+    matrix="array_agg(ARRAY[{}] ORDER BY id)",
+    cells="array_agg({0} ORDER BY {0})",
+    bitmap="""SELECT item, block, CAST('x' || rpad(string_agg(
+    repeat('0', 16 * gap) || lpad(to_hex(bits), 16, '0'), '' ORDER BY word), {size} / 4, '0')
+    AS varbit) AS bits
+FROM (SELECT *, word - 1 - lag(word, 1, -1) OVER (PARTITION BY item, block ORDER BY word) AS gap
+    FROM (SELECT item, block, place / 64 AS word, bit_or(CAST(1 AS bigint) << place % 64) AS bits
+        FROM {rows} GROUP BY 1, 2, 3) AS words) AS spaced
+GROUP BY item, block""",
+    bitmap_size=15_360,  # a row of more than 2 kB would be compressed
+    like="({} LIKE {} ESCAPE '')",
+    tuning={"join_collapse_limit": "1", "enable_nestloop": "off"},
+    analyzes=True,
+    has_procedures=True,
+    types={"BLOB": "bytea"},
+    costs={
+        "gather-count 2": (240.0, 110.0, 100.0),
+        "gather-prune": (430.0, 500.0, 150.0),
+        "horizontal": (510.0, 65.0, 0.0),
+        "horizontal 2": (900.0, 26.0, 0.0),
+        "kway": (63.0, 330.0, 0.0),
+        "kway 2": (430.0, 93.0, 74.0),
+        "subquery": (50.0, 100.0, 630.0),
+        "udf": (430.0, 390.0, 660.0),
+        "udf 2": (900.0, 110.0, 320.0),
+        "vertical": (200.0, 0.23, 5.1),
+    },
+)
+
 
 class Connection(Session):
-    dialect = POSTGRESQL
+    dialect = DIALECT
     errors = (psycopg.Error,)
     functions = "pg_temp.tidemine_"
     _defined = False

@@ -14,14 +14,54 @@ import pyarrow.compute as pc
 from tidemine.data.columns import blanked, is_number, truth
 from tidemine.data.labels import text_array
 from tidemine.runtime.arrays import Int64s, to_numpy
-from tidemine.sql.dialects import SQLITE, name
+from tidemine.sql.dialects import TRIMMED, Dialect, name
 from tidemine.sql.engines.session import Row, Selection, Session, Table, select_list
 
 _SEPARATOR, _NULL = "\x1f", "\x1e"
 
+DIALECT = Dialect(
+    name="SQLite",
+    text="(CAST({} AS TEXT) COLLATE BINARY)",
+    label=f"nullif(tidemine_compose(trim({{}}, {TRIMMED})), '')",
+    scramble="tidemine_scramble({})",
+    gather="json_group_array({})",
+    matrix="group_concat({})",
+    comma=" || ',' || ",
+    cells="group_concat({})",
+    spread="SELECT {kept}each.value AS {value} FROM {rows}, json_each({list}) AS each",
+    bitmap="SELECT item, block, tidemine_bitmap(group_concat(place), {size}) AS bits FROM {rows} "
+    "GROUP BY item, block",
+    bitmap_size=1 << 18,
+    meet="tidemine_meet({}, {})",
+    ones="tidemine_ones({}, {})",
+    join="CROSS JOIN",
+    number="{}",
+    timestamp="strftime('%Y-%m-%d %H:%M:%f', {})",
+    date="strftime('%Y-%m-%d 00:00:00.000', {})",
+    part="CAST(strftime('{part}', {0}) AS INTEGER)",
+    parts={"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M", "dow": "%w"},
+    like="({} GLOB {})",
+    globs=True,
+    position="instr({}, {})",
+    indexes=True,
+    types={"DATE": "TEXT", "TIMESTAMP": "TEXT", "TIMESTAMPTZ": "TEXT"},
+    costs={
+        "gather-count 2": (140.0, 0.0, 1.4),
+        "gather-prune": (220.0, 120.0, 0.0),
+        "horizontal": (1500.0, 54.0, 0.0),
+        "horizontal 2": (190.0, 180.0, 0.0),
+        "kway": (4.2, 200.0, 380.0),
+        "kway 2": (680.0, 200.0, 0.0),
+        "subquery": (3.5, 220.0, 630.0),
+        "udf": (210.0, 0.0, 220.0),
+        "udf 2": (200.0, 0.0, 180.0),
+        "vertical": (260.0, 0.21, 0.88),
+    },
+)
+
 
 class Connection(Session):
-    dialect = SQLITE
+    dialect = DIALECT
     errors = (sqlite3.Error,)
 
     def _connect(self) -> Any:
