@@ -254,3 +254,10 @@ def test_opening_never_creates_and_creating_never_overwrites(make, tmp_path):
         make("odd #?% name")
     with pytest.raises(tm.TidemineError, match="not an empty folder"):
         make(".")
+
+
+def test_records_leave_out_a_closing_total(make, tmp_path):
+    (path := tmp_path / "costs.csv").write_text("store,cost\n1,2\n2,3\n3,4\nTotal,9\n")
+    shop = make(roles={})
+    assert "is a total" in repr(shop.append(path, context={"year": 2025}))
+    assert shop.to_arrow(["store", "cost"]) == tm.records(path).to_arrow()

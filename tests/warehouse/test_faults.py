@@ -106,6 +106,8 @@ def test_a_disk_that_fills_at_any_write(shop, monkeypatch, change, after):
 @pytest.mark.parametrize("limit", [100, 6000])
 def test_a_limit_on_file_size_in_the_rows_or_in_the_catalog(shop, limit):
     shop.untrack("sets")
+    shop.append(C.slice(0, 2), "trial")  # or the limit might stop a kernel from being cached
+    shop.drop("trial")
     ours, theirs = FORK.Pipe()
 
     def write():

@@ -12,19 +12,22 @@ import pyarrow as pa
 
 from tidemine.data import coding
 from tidemine.data.columns import Column, as_labels, is_list, is_text, joined, plain
+from tidemine.data.layouts import without_total
 from tidemine.data.loading import transactions
 from tidemine.data.readers import opening
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.files import File
 from tidemine.data.readers.frames import is_frame
+from tidemine.data.readers.margins import TOTAL_NOTE
 from tidemine.data.readers.options import Reading
 from tidemine.data.readers.table import Table, find_column, fold
 from tidemine.data.readers.values import arrow_column
+from tidemine.data.rows import Roles
 from tidemine.data.source import Source
 from tidemine.data.transactions import Transactions
 from tidemine.runtime.arrays import to_arrow
 from tidemine.runtime.errors import TidemineError
-from tidemine.runtime.messages import printable
+from tidemine.runtime.messages import log, printable
 from tidemine.warehouse.settings import VIRTUAL, Settings
 
 _BARE = (".dat", ".basket", ".spmf")
@@ -91,12 +94,16 @@ def read(
             f"{error} Every append to this warehouse needs {', '.join(settings.required)}; "
             "`context` can give a column that has one value throughout."
         ) from None
+    notes = tuple[str, ...]()
+    if settings.roles.item is None and (rest := without_total(table, Roles())) is not table:
+        table, notes = rest, (TOTAL_NOTE,)
+        log.warning("%s", TOTAL_NOTE)
     if given:
         table = _WithContext(table, given)
     if is_joined and find_column(time, table.columns) is None:
         date, clock = map(table.resolve, time.split("+"))
         table = table.merged(time, (date, clock), partial(Cells(table, date).with_clock, clock))
-    roles, notes = settings.spelt_as(table.columns).roles, tuple[str, ...]()
+    roles = settings.spelt_as(table.columns).roles
     if roles.item is None:
         columns = dict(zip(table.columns, table.typed(table.columns), strict=True))
         if roles.time is not None:
