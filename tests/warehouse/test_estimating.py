@@ -16,6 +16,7 @@ from tests.warehouse.sales import condition, passing, sales
 from tests.warehouse.visits import by_group, sample_of, visits
 from tidemine.data.aggregates import Groups
 from tidemine.results.estimates import Estimates
+from tidemine.warehouse import scanning
 from tidemine.warehouse.sample import intervals
 
 ROWS = visits(0, 40_000)
@@ -172,8 +173,8 @@ def test_files_frames_and_empty_warehouses(make, tmp_path):
     with pytest.raises(tm.TidemineError, match="is the input"):
         found.write(tmp_path / "t.parquet")
     assert by_group(tm.estimate(make().path)) == {(): 0}
-    with pytest.raises(tm.TidemineError, match="Only a warehouse keeps a sample"):
-        tm.estimate(tm.partitions(str(tmp_path / "*.parquet"), basket="low", item="a b"))
+    found = tm.estimate(tm.partitions(str(tmp_path / "*.parquet")), 'sum("a b")', by="low")
+    assert by_group(found) == {(1,): 3, (None,): 4}
 
 
 @pytest.mark.parametrize(
@@ -219,3 +220,89 @@ def test_the_commands(shop):
     assert header == "store,aggregate,estimate,low,high,exact,sampled_rows"
     assert [row.split(",")[:2] for row in rows] == [[store, "sum(price * 2)"] for store in "01"]
     assert tuned == "The sample holds 4,000 of 40,000 rows, and is tuned to 1 question."
+
+
+EXACT = [
+    ("count(*), avg(price), count(till)", "store >= 0", "store"),
+    ("sum(price * hour), avg(hour)", "region = 'west' AND store IN (1, 2)", "region, till"),
+    ("avg(price), count(price)", "day >= '2025-01-09' AND NOT store = 3", "hour > 11"),
+    ("sum(price / (hour % 2)), count(price / (hour % 2))", "price > 2.5 OR till IS NULL", None),
+    ("sum(extra), count(*)", "code = 7 OR code IS NULL", "month(day), extra"),
+    ("sum(hour)", "store = 3 AND hour = 3", "_append"),
+]
+
+
+def check_exact(shop, **options):
+    rows, answers = tm.records(shop.to_arrow([*shop.columns, "_append"])), []
+    for aggregates, chosen, by in EXACT:
+        found = tm.estimate(shop.where(chosen), aggregates, by=by, **options)
+        right = tm.estimate(rows.where(chosen), aggregates, by=by)
+        assert found.to_arrow().schema == right.to_arrow().schema
+        for ours, theirs in zip(found, right, strict=True):
+            assert not ours["exact"] or ours == {
+                name: pytest.approx(value, nan_ok=True) if isinstance(value, float) else value
+                for name, value in theirs.items()
+            }
+        answers.append(found)
+    return answers
+
+
+def with_extras(rows):
+    extra = np.resize([0.0, -0.0, np.nan, 2.5], len(rows))
+    codes = np.resize(["7", "007", "x"], len(rows))
+    return rows.append_column("extra", [extra]).append_column("code", [codes])
+
+
+def test_duckdb_scans_many_rows_to_the_same_answer(shop, monkeypatch):
+    shop.append(with_extras(visits(1, 900)))
+    scans, scanned = [], scanning._scanned
+    monkeypatch.setattr(scanning, "MANY", 1)
+    monkeypatch.setattr(scanning, "_scanned", lambda *a: scans.append(scanned(*a)) or scans[-1])
+    check_exact(shop, exact=True)
+    assert [scan is not None for scan in scans] == [True] * 5
+    pinned, right = shop.pinned(), list(tm.estimate(shop, "sum(hour)", exact=True))
+    shop.delete("hour > 5")
+    assert list(tm.estimate(pinned, "sum(hour)", exact=True)) == right
+    next(shop.path.glob("rows/*")).write_bytes(b"PAR1")
+    with pytest.raises(tm.TidemineError, match="is damaged"):
+        tm.estimate(shop, "sum(hour)", exact=True)
+
+
+def test_after_a_tune_stored_sums_answer_what_the_sample_cannot(shop, monkeypatch):
+    monkeypatch.setattr(intervals, "FEWEST", 10**9)
+    shop.append(with_extras(visits(1, 900)), "extras")
+    assert all(found.provenance.work["rows_read"] for found in check_exact(shop))
+    shop.tune()
+    read = [found.provenance.work["rows_read"] for found in check_exact(shop, learn=False)]
+    assert read[0] == read[1] == 0
+    assert read[2] < len(ROWS) / 2
+    for change in (
+        lambda: shop.append(visits(2, 500)),
+        lambda: shop.delete("id = 5"),
+        lambda: shop.replace("extras", with_extras(visits(3, 700))),
+    ):
+        change()
+        assert check_exact(shop, learn=False)[0].provenance.work["rows_read"] == 0
+
+
+def test_a_value_in_an_expression_goes_with_its_rows(shop):
+    shop.append(pa.table({"day": ROWS["day"][:1], "region": ["Xanadu"]}))
+    tm.estimate(shop, "avg(region = 'Xanadu'), sum(price * hour)", by="store")
+    shop.tune()
+    shop.delete("region = 'Xanadu'")
+    assert not any(b"Xanadu" in f.read_bytes() for f in shop.path.rglob("*") if f.is_file())
+    assert sample_of(shop).plan.summed == ["price * hour"]
+
+
+def test_a_tail_that_the_column_hides_or_an_expression_makes_is_not_estimated(make):
+    rng, rows = np.random.default_rng(0), 100_000
+    kind = rng.integers(0, 5, rows)
+    cost = np.where(kind == 0, rng.lognormal(0, 2, rows), rng.normal(3000, 1000, rows))
+    shop = make(roles={})
+    shop.append(pa.table({"kind": kind, "cost": cost, "share": rng.random(rows)}))
+    for seed in range(10):
+        shop.tune(random_state=seed)
+        assert tm.estimate(shop.where("kind = 0"), "avg(cost)", learn=False)[0]["exact"]
+        assert not tm.estimate(shop.where("kind = 1"), "avg(cost)", learn=False)[0]["exact"]
+        assert tm.estimate(shop, "avg(1 / share)", learn=False)[0]["exact"]
+        assert not tm.estimate(shop, "avg(cost * share)", learn=False)[0]["exact"]

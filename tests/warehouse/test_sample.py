@@ -15,7 +15,7 @@ import tidemine as tm
 from tests.warehouse.sales import passing, sales
 from tests.warehouse.visits import by_group, sample_of, visits
 from tidemine.warehouse import store, tracking
-from tidemine.warehouse.sample import plan, questions, upkeep
+from tidemine.warehouse.sample import intervals, plan, questions, upkeep
 
 STORED = Path(__file__).parent / "stored"
 
@@ -260,7 +260,7 @@ def test_a_warehouse_from_before_samples_answers_and_gains_one(tmp_path, grow):
 
 
 def fill(path):
-    """Made ``stored/sample-1.tm``."""
+    """Made ``stored/sample-1.tm`` and, asking for ``sum(hour)``, ``stored/sample-2.tm``."""
     shop = tm.Warehouse.create(path, sample=300)
     shop.append(visits(0, 1_200).drop_columns(["id", "price"]))
     for _ in range(10):
@@ -268,8 +268,17 @@ def fill(path):
     shop.tune()
 
 
-def test_a_stored_sample_is_still_used(tmp_path):
-    shop = tm.Warehouse(shutil.copytree(STORED / "sample-1.tm", tmp_path / "old.tm"))
+def test_stored_sums_are_still_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(intervals, "FEWEST", 1_000)
+    shop = tm.Warehouse(shutil.copytree(STORED / "sample-2.tm", tmp_path / "old.tm"))
+    west = shop.where("region = 'east' AND till = 1")
+    found, right = (tm.estimate(west, "sum(hour)", by="till", exact=e) for e in (False, True))
+    assert (list(found), found.provenance.work["rows_read"]) == (list(right), 0)
+
+
+@pytest.mark.parametrize("name", ["sample-1.tm", "sample-2.tm"])
+def test_a_stored_sample_is_still_used(tmp_path, name):
+    shop = tm.Warehouse(shutil.copytree(STORED / name, tmp_path / "old.tm"))
     west = shop.where("region = 'west'")
     found, right = (tm.estimate(west, "avg(hour)", by="till", exact=e) for e in (False, True))
     assert found.provenance.work["censuses_taken"] == found.provenance.work["rows_read"] == 0

@@ -14,7 +14,8 @@ import sqlglot
 from sqlglot import exp
 
 from tidemine.data import conditions
-from tidemine.data.columns import is_text
+from tidemine.data.columns import Column, is_text
+from tidemine.data.expressions import Term
 from tidemine.data.readers.table import find_column
 from tidemine.patterns.tallies import needs_dates
 from tidemine.runtime.errors import TidemineError
@@ -43,17 +44,17 @@ class _Term(NamedTuple):
     constant: str | None = None
 
 
-class _Untranslatable(Exception):
-    pass
+class Untranslatable(Exception):
+    """Why the database cannot be trusted with an expression."""
 
 
 def translate(condition: str, relation: "Relation") -> str:
-    translator = _Translator(condition, relation)
+    translator = Expressions(conditions.mentioned(condition, relation.columns), relation)
     translator.evaluate(condition)
     try:
-        return translator.term(sqlglot.parse_one(condition, read="duckdb")).sql
-    except (_Untranslatable, sqlglot.errors.SqlglotError, RecursionError) as error:
-        cause = str(error) if isinstance(error, _Untranslatable) else "It is too intricate."
+        return translator.parsed(condition).sql
+    except Untranslatable as error:
+        cause = str(error)
     raise TidemineError(
         printable(
             f'Cannot have {relation.dialect.name} run the condition "{condition[:200]}". {cause} '
@@ -67,8 +68,8 @@ def day_number(relation: "Relation") -> str:
     assert relation.roles.time is not None
     dialect, column = relation.dialect, relation.roles.time
     try:
-        time = _Translator(f"{name(column)} IS NULL", relation)._column(column)
-    except _Untranslatable as error:
+        time = Expressions([column], relation)._column(column)
+    except Untranslatable as error:
         raise TidemineError(
             f"Cannot have {dialect.name} find the days of {column!r}. {error} Name a view that "
             "converts it."
@@ -82,10 +83,12 @@ def day_number(relation: "Relation") -> str:
     return f"({year} * 10000 + {month} * 100 + {day})"
 
 
-class _Translator:
-    def __init__(self, condition: str, relation: "Relation") -> None:
+class Expressions:
+    """Translates those that read only some `columns`."""
+
+    def __init__(self, columns: Sequence[str], relation: "Relation") -> None:
         self.relation, self.dialect = relation, relation.dialect
-        self.types = {c: self._type(c) for c in conditions.mentioned(condition, relation.columns)}
+        self.types = {column: self._type(column) for column in columns}
 
     def _type(self, column: str) -> pa.DataType:
         kind = self.relation.type_of(column)
@@ -98,10 +101,23 @@ class _Translator:
         columns = self.relation.columns
         return bool(conditions.mask(condition, columns, lambda c: pa.nulls(1, self.types[c]), 1)[0])
 
+    def in_memory(self, term: Term) -> Column:
+        """Its value in a row of nulls."""
+        return term.values(lambda column: pa.nulls(1, self.types[column]), 1)
+
+    def of(self, term: Term) -> _Term:
+        return self._column(term.text) if term.is_column else self.parsed(term.text)
+
+    def parsed(self, text: str) -> _Term:
+        try:
+            return self.term(sqlglot.parse_one(text, read="duckdb"))
+        except (sqlglot.errors.SqlglotError, RecursionError):
+            raise Untranslatable("It is too intricate.") from None
+
     def term(self, node: Any) -> _Term:
         found = self._value(node) or self._test(node) or self._function(node)
         if found is None and not self.dialect.native:
-            raise _Untranslatable(f"{node.sql('duckdb')[:100]} might not mean the same there.")
+            raise Untranslatable(f"{node.sql('duckdb')[:100]} might not mean the same there.")
         return found or self._native(node)
 
     def _value(self, node: Any) -> _Term | None:
@@ -156,7 +172,7 @@ class _Translator:
     def _need_none(self, condition: str, wanted: str) -> None:
         rows = f"FROM {self.relation.table.sql} WHERE {condition}"
         if self.relation.session.run(f"SELECT 1 {rows} LIMIT 1"):
-            raise _Untranslatable(f"A column holds text that is not {wanted}.")
+            raise Untranslatable(f"A column holds text that is not {wanted}.")
 
     def _test(self, node: Any) -> _Term | None:
         match node:
@@ -220,7 +236,7 @@ class _Translator:
             if kinds == ("text", "text") and ordered and _ANY_DATE.match(constant):
                 self._need_sortable_dates(subject.sql)
                 if not re.match(r"\d{4}-\d\d-\d\d", constant):
-                    raise _Untranslatable("Write dates in full, as in '2017-04-01'.")
+                    raise Untranslatable("Write dates in full, as in '2017-04-01'.")
             if kinds == ("folded", "text") and constant.isascii() and not ordered:
                 return term.sql
             if kinds == ("whole", "text") and re.fullmatch(r"-?\d+", constant):
@@ -232,7 +248,7 @@ class _Translator:
         if self.dialect.native and not (subject.kind == "text" and term.kind in _NUMBERS):
             return term.sql
         kinds_named = (kind if kind not in _NUMBERS else "a number" for kind in kinds)
-        raise _Untranslatable("It compares {} with {}.".format(*kinds_named))
+        raise Untranslatable("It compares {} with {}.".format(*kinds_named))
 
     def _moment(self, text: str) -> str:
         if self.dialect.native:
@@ -243,7 +259,7 @@ class _Translator:
             day = datetime.date(*map(int, parts.groups()[:3]))
             moment = datetime.datetime.fromisoformat(f"{day}T{parts[4] or '00:00'}")
         except ValueError:
-            raise _Untranslatable(f"Write {text!r} as in '2017-04-01 09:30:00'.") from None
+            raise Untranslatable(f"Write {text!r} as in '2017-04-01 09:30:00'.") from None
         if moment.tzinfo is not None:
             moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
         return self.dialect.timestamp.format(literal(moment.isoformat(" ")))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import pyarrow as pa
 
 from tidemine.data import conditions
+from tidemine.data.aggregates import Question, Totals, add_up
 from tidemine.data.loading import column_names, transactions
 from tidemine.data.readers.table import find_column, no_such_column
 from tidemine.data.records import BATCH_ROWS, Columns
@@ -213,6 +214,27 @@ class Database(RemoteSource):
     def rows(self, columns: Columns = None, size: int = BATCH_ROWS) -> pa.RecordBatchReader:
         """`to_arrow`, in batches of at most `size` rows."""
         return self.to_arrow(columns).to_reader(whole("size", size))
+
+    def totals(self, question: Question) -> tuple[Totals, str]:
+        """For the verb ``estimate``: what the slice adds up to, and the statement that was run."""
+        from tidemine.sql import totals
+        from tidemine.sql.conditions import Untranslatable
+
+        grouped = {column for term in question.by for column in term.columns}
+        if not self.loadable and self.roles.basket and grouped.issuperset(self.roles.basket):
+            self._need_loadable()  # the groups would be the transactions
+        with self._opened() as relation:
+            try:
+                return totals.add_up(relation, question), f"{relation.log[-1]};"
+            except Untranslatable as error:
+                if not self.loadable:
+                    raise TidemineError(
+                        f"Cannot have {relation.dialect.name} add this up. {printable(str(error))} "
+                        "Reword it, put it in a view, or leave out `in_database=True`."
+                    ) from None
+            rows = relation.read(question.columns or self.columns[:1])
+        found = add_up(question, rows.schema, rows.to_batches(BATCH_ROWS))
+        return found, f"-- Read once in bulk, and added up here\n{relation.log[-1]};"
 
     def _read(self, roles: Roles, every_column: bool) -> Transactions:
         self._need_loadable()

@@ -1,8 +1,9 @@
 """The ``estimate`` verb."""
 
+import contextlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -36,8 +37,7 @@ def estimate(
     that has a row is in the answer.
 
     Args:
-        source: A warehouse or a slice. Records, files, frames and transactions have no sample, and
-            are answered exactly.
+        source: A warehouse or a slice. Any other source has no sample, and is answered exactly.
         aggregates: Such as ``"count(*)"`` or ``"sum(price * quantity)"``, or a list of them.
         by: The columns, or expressions, to group by.
         confidence: How often an interval is to hold the truth.
@@ -50,13 +50,13 @@ def estimate(
         raise TidemineError(
             f"`confidence` lies between 0 and 1, such as 0.95 or 95%; got {confidence}."
         )
-    source = _opened(source)
-    if isinstance(source, Slice):
-        question, outcome = source._estimate(aggregates, by, None if exact else level, learn)
-    else:
-        question = Question.parse(aggregates, by, source.columns)
-        totals = _totals(source, question)
-        outcome = Outcome(totals.answer(question), 0, {"rows_read": totals.rows})
+    with _opened(source) as source:
+        if isinstance(source, Slice):
+            question, outcome = source._estimate(aggregates, by, None if exact else level, learn)
+        else:
+            question = Question.parse(aggregates, by, source.columns)
+            totals, plan = _totals(source, question)
+            outcome = Outcome(totals.answer(question), 0, {"rows_read": totals.rows}, plan=plan)
     options = {
         "aggregates": [each.name for each in question.aggregates],
         "by": [term.text for term in question.by],
@@ -70,32 +70,36 @@ def estimate(
         time.perf_counter() - started,
         options,
         outcome.work,
+        plan=outcome.plan,
         notes=outcome.notes,
         inputs=source.inputs if isinstance(source, Source) else _files(source),
     )
     return Estimates.of(question, outcome.answer, provenance)
 
 
-def _opened(source: Any) -> Any:
-    if isinstance(source, Slice | Transactions):
-        return source
-    if isinstance(source, Source):
-        raise TidemineError(
-            "Only a warehouse keeps a sample to estimate from. Ask a database in its own SQL, and "
-            "give partitioned files to tm.records; or append either to a warehouse."
-        )
+@contextlib.contextmanager
+def _opened(source: Any) -> Iterator[Any]:
     if isinstance(source, str | os.PathLike) and is_warehouse(os.fspath(source)):
-        return Warehouse(source)
-    return records(source.to_arrow() if isinstance(source, Result) else source)
+        source = Warehouse(source)
+    if not isinstance(source, Source):
+        yield records(source.to_arrow() if isinstance(source, Result) else source)
+        return
+    pinned = source.pinned()
+    try:
+        yield pinned
+    finally:
+        pinned.release()
 
 
-def _totals(source: Any, question: Question) -> Totals:
+def _totals(source: Any, question: Question) -> tuple[Totals, str | None]:
+    if hasattr(source, "totals"):
+        return source.totals(question)
     if not isinstance(source, Transactions):
         reader: pa.RecordBatchReader = source.rows(question.columns or source.columns[:1])
-        return add_up(question, reader.schema, reader)
+        return add_up(question, reader.schema, reader), None
     if not source.columns:
         raise TidemineError("These baskets have no columns to add up; len counts them.")
-    return Totals.of(question, source.column, len(source.table))
+    return Totals.of(question, source.column, len(source.table)), None
 
 
 def _files(source: Any) -> tuple[str, ...]:

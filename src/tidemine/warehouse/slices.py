@@ -150,9 +150,12 @@ class Slice(MiningSource):
         selection = self._selection
         question = Question.parse(aggregates, by, list(selection.version.fields))
         outcome = answering.answer(selection, question, confidence)
-        if learn and outcome.passing and (self.condition or question.by):
+        is_telling = self.condition or question.by or outcome.work["rows_read"]
+        if learn and outcome.passing and is_telling:
             grouped = tuple(term.text for term in question.by)
-            asked = questions.Asked(self.condition, grouped, outcome.passing / outcome.stored)
+            summed = tuple(dict.fromkeys(one.term.text for one in question.aggregates if one.term))
+            share = outcome.passing / outcome.stored
+            asked = questions.Asked(self.condition, grouped, share, summed)
             questions.log(self._catalog, selection.version, asked)
         return question, outcome
 

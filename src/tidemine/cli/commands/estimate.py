@@ -1,25 +1,22 @@
 """``tidemine estimate`` and ``tidemine tune``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from tidemine.cli.command import Argument, Option, command
 from tidemine.cli.commands.warehouse import SAMPLE_HELP, WriterOptions
-from tidemine.cli.databases import names_database
 from tidemine.cli.output import OutputOptions
-from tidemine.cli.sources import FileOptions
-from tidemine.runtime.errors import TidemineError
-from tidemine.runtime.places import is_warehouse
+from tidemine.cli.sources import ReadingOptions
 
 
 @command("Warehouse")
 def estimate(
     source: Annotated[
-        str, Argument("A warehouse; or a file or a quoted glob, which is answered exactly.")
+        str, Argument("A warehouse; or any other source, which is answered exactly.")
     ],
     aggregates: Annotated[
         list[str], Argument('Such as "count(*)", "sum(price)" or "avg(price)".', "AGGREGATE")
     ],
-    file: FileOptions,
+    reading: ReadingOptions,
     output: OutputOptions,
     where: Annotated[
         str | None, Option('Use only the rows that pass, such as "store = 7".', "SQL")
@@ -41,19 +38,7 @@ def estimate(
     """
     import tidemine as tm
 
-    rows: Any
-    if names_database(source):
-        raise TidemineError(
-            "Only a warehouse keeps a sample to estimate from. Ask a database in its own SQL, or "
-            "append its table to a warehouse."
-        )
-    if not is_warehouse(source):
-        rows = tm.records(source, **file.given())
-    elif given := list(file.given()):
-        raise TidemineError(f"`{given[0]}` is for reading a file; leave it out for a warehouse.")
-    else:
-        rows = tm.Warehouse(source)
-    rows = rows if where is None else rows.where(where)
+    rows = reading.open_rows(source, where)
     found = tm.estimate(rows, aggregates, by=by, confidence=confidence, exact=exact, learn=learn)
     output.emit(found, rows=60)
 

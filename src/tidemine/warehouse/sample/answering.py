@@ -10,17 +10,14 @@ import pyarrow as pa
 from tidemine.data.aggregates import Aggregate, Answer, Groups, Question, Totals
 from tidemine.runtime.arrays import Mask, to_arrow
 from tidemine.runtime.messages import counted
-from tidemine.runtime.threads import parallel
+from tidemine.warehouse import scanning
 from tidemine.warehouse.files import Damaged
 from tidemine.warehouse.parts import Part
 from tidemine.warehouse.sample import census, intervals
 from tidemine.warehouse.sample.intervals import Design
 from tidemine.warehouse.sample.plan import BASE, Plan
 from tidemine.warehouse.sample.reading import Sample
-from tidemine.warehouse.selection import Selection, runs
-from tidemine.warehouse.values import CODED_TEXT
-
-_BATCH = 1 << 17
+from tidemine.warehouse.selection import Selection
 
 _WORTH_A_CENSUS = 0.2
 """A census reads every part, so a slice that touches a smaller share of the rows is just read."""
@@ -34,6 +31,7 @@ class Outcome(NamedTuple):
     notes: tuple[str, ...] = ()
     passing: float = 0
     """About how many rows passed."""
+    plan: str | None = None
 
 
 def answer(selection: Selection, question: Question, confidence: float | None) -> Outcome:
@@ -67,7 +65,7 @@ def _from_sample(
         reason = "too few sampled rows match" + " in each group" * bool(question.by)
         if found.sampled.size and found.sampled.max(axis=1).min() >= intervals.FEWEST:
             reason += " for values or weights as uneven as these"
-        return _exactly(selection, question, f"{reason}.")
+        return _exactly(selection, question, f"{reason}.", sample)
     found, stored = found.take(np.flatnonzero(is_sound)), _rows(selection.version.parts)
     work = {"sample_rows": sample.size, "rows_read": 0, "blocks_read": 0, "censuses_taken": 0}
     notes = [
@@ -88,12 +86,13 @@ def _from_sample(
             notes.append("Read the rows to list the groups; after a tune, that list is stored.")
     if 2 * _rows(parts) > _rows(selection.parts):
         reason = "a group has too few sampled rows, or may be missing from the sample."
-        return _exactly(selection, question, reason)
+        return _exactly(selection, question, reason, sample)
     if parts:
-        rest = _totals(selection, parts, question).answer(question)
+        totals, read = _totals(selection, parts, question, sample)
+        rest = totals.answer(question)
         rest = rest.take(np.flatnonzero(~census.among(rest.keys, found.keys)))
         found = found.then(rest)
-        work |= {"rows_read": _rows(parts), "blocks_read": len(parts)}
+        work |= {"rows_read": _rows(read), "blocks_read": len(read)}
         if size := len(rest.estimate):
             notes.append(f"Answered {counted(size, 'group')} exactly: too few sampled rows match.")
     return Outcome(found, stored, work, tuple(notes), passing)
@@ -144,9 +143,13 @@ def _listed(selection: Selection, aggregate: Aggregate) -> int | None:
     return sum(part.rows - part.range_of(term.text).nulls for part in selection.parts)
 
 
-def _exactly(selection: Selection, question: Question, reason: str | None = None) -> Outcome:
-    totals = _totals(selection, selection.parts, question)
-    read = selection.parts if question.columns or not selection.is_whole else []
+def _exactly(
+    selection: Selection,
+    question: Question,
+    reason: str | None = None,
+    sample: Sample | None = None,
+) -> Outcome:
+    totals, read = _totals(selection, selection.parts, question, sample)
     return Outcome(
         totals.answer(question),
         _rows(selection.version.parts),
@@ -156,33 +159,22 @@ def _exactly(selection: Selection, question: Question, reason: str | None = None
     )
 
 
-def _totals(selection: Selection, parts: Sequence[Part], question: Question) -> Totals:
-    """What the rows of some parts that pass add up to. Each column is read once."""
-    fields, test = selection.version.fields, selection.filter
-
-    def add_up(run: list[Part]) -> Totals:
-        is_cut = test is not None and not all(map(selection.is_sure_of, run))
-        tested = test.schema.names if test and is_cut else []
-        names = dict.fromkeys((*question.columns, *tested))
-        schema = pa.schema([_coded(fields[name]) for name in names])
-        if not schema:
-            return Totals.of(question, fields.__getitem__, _rows(run))
-        pieces = []
-        for tables in runs((t for part in run for t in part.stream(schema, _BATCH)), len, _BATCH):
-            rows = pa.concat_tables(tables).combine_chunks()
-            size = len(rows)
-            if test and is_cut:
-                passing = test.passes(rows.column, size)
-                rows, size = rows.select(question.columns).filter(to_arrow(passing)), passing.sum()
-            pieces.append(Totals.of(question, rows.column, int(size), is_coded=True))
-        return pieces[0] if len(pieces) == 1 else Totals.merged(pieces)
-
-    nothing = Totals.of(question, lambda name: pa.nulls(0, fields[name].type), 0)
-    return Totals.merged([nothing, *parallel(add_up, runs(parts, lambda part: part.rows, _BATCH))])
-
-
-def _coded(field: pa.Field) -> pa.Field:
-    return field.with_type(CODED_TEXT) if field.type == pa.string() else field
+def _totals(
+    selection: Selection, parts: list[Part], question: Question, sample: Sample | None
+) -> tuple[Totals, list[Part]]:
+    """What some parts add up to, and those that had to be read for want of stored sums."""
+    if not question.columns and all(map(selection.is_sure_of, parts)):
+        return scanning.totals(selection, parts, question), []
+    best, unread = None, parts
+    for known in sample.stored_censuses if sample else ():
+        if unread and _rows(lacking := known.unsettled(selection, parts, question)) < _rows(unread):
+            best, unread = known, lacking
+    found = scanning.totals(selection, unread, question)
+    if best is not None:
+        settled = list(set(parts).difference(unread))
+        kinds = [key.type for key in found.keys]
+        found = Totals.merged([found, best.totals(selection, settled, question, kinds)])
+    return found, unread
 
 
 def _rows(parts: Sequence[Part]) -> int:

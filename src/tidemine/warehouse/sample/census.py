@@ -2,23 +2,24 @@
 
 A census has a cell for each combination of some columns that a part holds. A condition judges the
 cells as it judges parts, and so tells without reading a row where a group that the sample lacks
-may be, or how many thinly sampled rows may pass.
+may be, or how many thinly sampled rows may pass. A stored one also has each cell's sums of what the
+logged questions add up, which give exact answers wherever a condition cuts no cell.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
-from tidemine.data.aggregates import Groups
-from tidemine.data.columns import joined, truth
+from tidemine.data.aggregates import Groups, Question, Totals
+from tidemine.data.columns import filled, joined, truth
 from tidemine.data.expressions import Term
-from tidemine.runtime.arrays import Int64s, Mask, to_arrow, to_numpy
+from tidemine.runtime.arrays import Floats, Int64s, Mask, to_arrow, to_numpy
 from tidemine.runtime.errors import TidemineError
 from tidemine.warehouse import values
 from tidemine.warehouse.files import Damaged
-from tidemine.warehouse.filters import Ranges
+from tidemine.warehouse.filters import Ranges, Verdict
 from tidemine.warehouse.parts import Part
 from tidemine.warehouse.sample import segments
 from tidemine.warehouse.selection import Selection
@@ -62,9 +63,16 @@ class Subject(NamedTuple):
 
 
 def take(
-    subject: Subject, parts: Sequence[Part], rows: pa.Table, marked: Mask | None = None
+    subject: Subject,
+    parts: Sequence[Part],
+    rows: pa.Table,
+    marked: Mask | None = None,
+    summed: Mapping[str, tuple[Floats, Mask | None]] | None = None,
 ) -> pa.Table | None:
-    """The cells of some parts, each with its `marked` rows. None if they are too many to help."""
+    """The cells of some parts, each with its `marked` rows. None if they are too many to help.
+
+    `summed` has what `Aggregate.numbers` gives for some terms.
+    """
     sizes = [part.rows for part in parts]
     try:
         keys = [term.values(rows.column, sum(sizes)) for term in subject.terms]
@@ -75,9 +83,13 @@ def take(
         return None
     if groups.size > max(10_000, sum(sizes) // 8):
         return None
-    names = ["marked", "part", *(segments.key(term.text) for term in subject.terms)]
-    counts = to_arrow(groups.sums(marked).astype(np.int64))
-    return pa.Table.from_arrays([counts, *groups.keys], names)
+    names = ["part", *(segments.key(term.text) for term in subject.terms)]
+    figures = {"marked": groups.sums(marked).astype(np.int64), "rows": groups.sums()}
+    for text, (numbers, present) in (summed or {}).items():
+        with np.errstate(invalid="ignore", over="ignore"):
+            figures |= {f"sum:{text}": groups.sums(numbers), f"count:{text}": groups.sums(present)}
+    columns = [*groups.keys, *map(to_arrow, figures.values())]
+    return pa.Table.from_arrays(columns, [*names, *figures])
 
 
 class Census:
@@ -114,16 +126,50 @@ class Census:
         parts = [self._version.parts[at] for at in np.flatnonzero(wanted).tolist()]
         return list(filter(set(selection.parts).__contains__, parts)) if parts else []
 
+    def unsettled(self, selection: Selection, parts: list[Part], question: Question) -> list[Part]:
+        """Those of some parts for which `totals` has no answer."""
+        names = set(_figures(question))
+        if self._cells is None or not names <= set(self._cells.column_names):
+            return parts
+        if not set(question.by) <= set(self.subject.terms):
+            return parts
+        surely, possibly = self._judged(selection)
+        is_open = possibly & ~surely
+        for name in names:
+            is_open |= possibly & truth(self._cells[name].is_null())
+        wanted = self._unlisted.copy()
+        wanted[self._parts[is_open]] = True
+        return list(filter(set(self._chosen(wanted, selection)).__contains__, parts))
+
+    def totals(
+        self,
+        selection: Selection,
+        parts: list[Part],
+        question: Question,
+        kinds: Sequence[pa.DataType],
+    ) -> Totals:
+        """What the rows of some parts that pass add up to, with keys of these `kinds`."""
+        assert self._cells is not None
+        is_wanted = np.array(list(map(set(parts).__contains__, self._version.parts)))
+        at = np.flatnonzero(self._judged(selection).surely & is_wanted[self._parts])
+        pairs = zip(question.by, kinds, strict=True)
+        keys = [self._column(term.text, kind).take(to_arrow(at)) for term, kind in pairs]
+        sums = [filled(self._cells[name], 0, np.float64)[at] for name in _figures(question)]
+        return Totals(keys, np.array(sums))
+
     def _possible(self, selection: Selection) -> Mask:
+        return self._judged(selection).possibly
+
+    def _judged(self, selection: Selection) -> Verdict:
         if selection.filter is None or self._cells is None:
-            return np.ones(len(self._parts), bool)
+            return Verdict(every := np.ones(len(self._parts), bool), every)
 
         def ranges(name: str) -> Ranges:
             if name not in self._ranges:
                 self._ranges[name] = self._ranges_of(name, selection)
             return self._ranges[name]
 
-        return selection.filter.judge(ranges, len(self._parts)).possibly
+        return selection.filter.judge(ranges, len(self._parts))
 
     def _ranges_of(self, name: str, selection: Selection) -> Ranges:
         kind = self._version.fields[name].type
@@ -137,6 +183,16 @@ class Census:
         if segments.key(name) not in self._cells.column_names:
             return pa.nulls(len(self._cells), kind)
         return joined(self._cells[segments.key(name)]).cast(kind)
+
+
+def _figures(question: Question) -> list[str]:
+    """The column of the cells for each row of `Totals.sums`."""
+    counts = [f"count:{each.term.text}" if each.term else "rows" for each in question.aggregates]
+    sums = [
+        count if each.function == "count" else count.replace("count", "sum", 1)
+        for each, count in zip(question.aggregates, counts, strict=True)
+    ]
+    return [*sums, *counts, "rows"]
 
 
 def among(keys: list[pa.Array], known: list[pa.Array]) -> Mask:

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tidemine.data.aggregates import Aggregate
 from tidemine.data.columns import is_number, joined
+from tidemine.data.expressions import Term
 from tidemine.runtime.arrays import Array, Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.threads import parallel
@@ -40,6 +42,10 @@ class Drawing:
         for at, (by, beside) in enumerate(plan.censuses):
             with contextlib.suppress(TidemineError):
                 self._subjects[f"census{at}"] = Subject.parse(by, beside, version)
+        self._summed = list[Term]()
+        for text in plan.summed if self._subjects else ():
+            with contextlib.suppress(TidemineError):
+                self._summed.append(Term.parse(text, list(version.fields)))
         self._frequencies: dict[Part, Array] = {}
         self._cells = parallel(self._survey, runs(parts, lambda part: part.rows, RUN))
         self._copies = np.array([self._copies_of(part) for part in parts], np.int64)
@@ -62,7 +68,8 @@ class Drawing:
         schemas += [subject.schema(self._version) for subject in self._subjects.values()]
         if not schemas:
             return {}
-        schema = self._version.chosen([name for each in schemas for name in each.names])
+        names = [name for each in schemas for name in each.names]
+        schema = self._version.chosen(names + [n for term in self._summed for n in term.columns])
         rows = pa.concat_tables([self._read(part, schema) for part in parts]).combine_chunks()
         starts = offsets_of(np.array([part.rows for part in parts]))
         frequencies = np.full(starts[-1], BASE, np.int32)
@@ -72,8 +79,13 @@ class Drawing:
         if tests:
             capped = np.minimum(frequencies, self._ceiling).astype(np.uint16)
             self._frequencies.update(zip(parts, np.split(capped, starts[1:-1]), strict=True))
+        summed = {}
+        for term in self._summed:
+            with contextlib.suppress(TidemineError):  # text, or it fails in some row
+                aggregate = Aggregate(term.text, "sum", term)
+                summed[term.text] = aggregate.numbers(rows.column, len(frequencies))
         found = {
-            name: census.take(subject, parts, rows, frequencies <= self._plan.thin)
+            name: census.take(subject, parts, rows, frequencies <= self._plan.thin, summed)
             for name, subject in self._subjects.items()
         }
         return {name: cells for name, cells in found.items() if cells is not None}

@@ -16,6 +16,9 @@ _PER_SKEW = 10
 """An estimate needs this many rows for each unit of squared skewness: Cochran's rule, eased since
 the intervals allow for skew."""
 
+_OWN_TAIL = 3
+"""A group has a tail of its own if its skewness is this much, and twice the column's, or more."""
+
 
 class Design(NamedTuple):
     size: int
@@ -51,6 +54,15 @@ class Shape(NamedTuple):
                 return cls(0, math.inf if np.any(ends != values[0]) else 0, mean)
             skew = np.average(squares * apart, weights=weights) / deviation**3
             return cls(skew, furthest / deviation, mean, deviation)
+
+
+@np.errstate(all="ignore")
+def has_wild_tail(values: Floats, mean: float) -> bool:
+    """Whether Hill's estimator, on the furthest of these, finds a tail without a variance."""
+    if (top := math.isqrt(len(values))) < 2:
+        return True
+    furthest = np.partition(np.abs(values - mean), -top - 1)[-top - 1 :]
+    return not np.log(furthest[1:] / furthest[0]).mean() <= 0.5
 
 
 class Estimated(NamedTuple):
@@ -102,8 +114,25 @@ def estimated(
     low, high = estimate - below / scale, estimate + above / scale
     is_sound = np.isfinite(high - low) & (central > 1e-9 * second)
     is_sound &= high - low > 1e-12 * np.abs(estimate)
-    is_sound &= effective >= np.maximum(FEWEST, _PER_SKEW * shape.skew**2) - 1e-6
+    skewness = np.maximum(abs(shape.skew), _own_skewness(groups, values, weights, mean, shape))
+    is_sound &= effective >= np.maximum(FEWEST, _PER_SKEW * skewness**2) - 1e-6
     is_sound &= shape.reach <= np.sqrt(squared)  # else one row could outweigh the standard error
     if function == "sum":
         is_sound &= groups.sums(values != 0) >= FEWEST
     return Estimated(estimate, low, high, groups.sums(), is_sound)
+
+
+def _own_skewness(
+    groups: Groups, values: Floats, weights: Floats, mean: Floats, shape: Shape
+) -> Floats:
+    """That of each group with a tail which the column as a whole hides, and 0 for the others.
+
+    Its sample understates it, so the column's furthest value is taken to be in the group.
+    """
+    squares = (apart := values - mean[groups.codes]) * apart
+    count = groups.sums(weights)
+    deviation = np.sqrt(groups.sums(weights * squares) / count)
+    seen = np.abs(groups.sums(weights * squares * apart)) / count / deviation**3
+    furthest = shape.reach * shape.deviation + np.abs(mean - shape.mean)
+    is_own = seen > max(_OWN_TAIL, 2 * abs(shape.skew))
+    return np.where(is_own, seen + (furthest / deviation) ** 3 / count, 0)

@@ -16,7 +16,7 @@ from tidemine.warehouse.filters import Filter
 from tidemine.warehouse.sample.questions import Asked
 from tidemine.warehouse.version import MAIN, Version
 
-KIND, FORMAT = "sampling", 1
+KIND, FORMAT = "sampling", 2
 
 FLOOR = 2_000
 """The fewest rows in a sample that is given as a share."""
@@ -28,7 +28,7 @@ _EACH, _ALL = 0.1, 3
 """The copies that one question adds, and that all add together, beside those that the rows have
 anyway. So a quarter of the sample always stays uniform."""
 
-_GROUPINGS = 8
+_GROUPINGS = _SUMMED = 8
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Plan:
     """The `by` of logged questions, each with the columns of their conditions, commonest first."""
     censuses: list[list[list[str]]] = field(default_factory=list)
     """For each grouping, the `by` and the further columns whose values are listed."""
+    summed: list[str] = field(default_factory=list)
+    """The columns and expressions that the censuses add up."""
     appended: int = 0
     """The rows that have come since the whole sample was drawn."""
 
@@ -50,7 +52,7 @@ class Plan:
         """None if there is none that this release knows."""
         entry = version.of_kind(KIND).get(MAIN)
         record = dict(entry.record) if entry else {}
-        return cls(**record) if record.pop("format", None) == FORMAT else None
+        return cls(**record) if record.pop("format", None) in (1, FORMAT) else None
 
     def store(self, draft: Draft) -> None:
         draft.put(KIND, MAIN, {"format": FORMAT, **asdict(self)})
@@ -73,16 +75,19 @@ class Plan:
         """Every question adds as many copies as any other, spread over the rows that it needed."""
         each = BASE * min(_EACH, _ALL / max(1, sum(bool(one.condition) for one in asked)))
         boosts, groupings = dict[str, float](), dict[tuple[str, ...], Counter[str]]()
-        for condition, by, share in reversed(asked):
+        for condition, by, share, _ in reversed(asked):
             with contextlib.suppress(TidemineError):  # its columns may have gone or changed
                 columns = Filter(condition, version.fields).schema.names if condition else []
                 if condition:
                     boosts[condition] = boosts.get(condition, 0) + each / share
+                if condition or not by:
                     groupings.setdefault((), Counter()).update(columns)
                 if by and (by in groupings or len(groupings.keys() - {()}) < _GROUPINGS):
                     groupings.setdefault(by, Counter()).update(columns)
+        summed = dict.fromkeys(text for one in reversed(asked) for text in one.summed)
         return replace(
             self,
+            summed=sorted(list(summed)[:_SUMMED]),
             boosts={
                 text: round(min(boost, 2**16)) for text, boost in boosts.items() if boost > 0.5
             },

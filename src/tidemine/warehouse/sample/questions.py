@@ -33,6 +33,8 @@ class Asked(NamedTuple):
     by: tuple[str, ...]
     share: float
     """Of the warehouse's rows, those that passed."""
+    summed: tuple[str, ...] = ()
+    """The columns and expressions that it added up."""
 
     def line(self) -> bytes:
         return b"\n" + json.dumps(self._asdict()).encode()  # so a torn line spoils no other
@@ -57,7 +59,8 @@ def recent(folder: Path) -> list[Asked]:
             with contextlib.suppress(ValueError, TypeError, KeyError):
                 record = json.loads(line)
                 asked = Asked(record["condition"], tuple(record["by"]), float(record["share"]))
-                texts = (asked.condition or "", *asked.by)
+                asked = asked._replace(summed=tuple(record.get("summed", ())))
+                texts = (asked.condition or "", *asked.by, *asked.summed)
                 if asked.share > 0 and all(isinstance(text, str) for text in texts):
                     found.append(asked)
     return found

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from tidemine.warehouse.parts import Part
 from tidemine.warehouse.sample import census, segments
 from tidemine.warehouse.sample.census import Census, Subject
 from tidemine.warehouse.sample.drawing import RUN
-from tidemine.warehouse.sample.intervals import Shape
+from tidemine.warehouse.sample.intervals import Shape, has_wild_tail
 from tidemine.warehouse.sample.plan import Plan
 from tidemine.warehouse.sample.upkeep import CELLS, is_current
 from tidemine.warehouse.selection import runs
@@ -95,6 +96,8 @@ class Sample:
         reach = np.float64(max(map(self._reach, aggregate.term.columns), default=0))
         with np.errstate(all="ignore"):  # a sample understates the skew that the furthest row adds
             skew = shape.skew + np.copysign(reach**3 / self.weights.sum(), shape.skew)
+        if not aggregate.term.is_column and has_wild_tail(values[kept], shape.mean):
+            skew = np.inf  # no stored range tells how far an expression can reach
         return values, present, shape._replace(skew=skew, reach=reach)
 
     def _reach(self, name: str) -> float:
@@ -110,14 +113,19 @@ class Sample:
         kept = slice(None) if present is None else present
         return Shape.of(values[kept], self.weights[kept], ends[~np.isnan(ends)]).reach
 
+    @cached_property
+    def stored_censuses(self) -> list[Census]:
+        found = []
+        for at, (by, beside) in enumerate(self.plan.censuses):
+            with contextlib.suppress(TidemineError):  # its columns may have gone
+                subject = Subject.parse(by, beside, self.version)
+                found.append(Census(subject, self._tables.get(f"census{at}"), self.version))
+        return found
+
     def censuses(self, by: tuple[Term, ...]) -> list[Census]:
         """Those of a grouping that are stored, or that this process has taken."""
-        for at, (texts, beside) in enumerate(self.plan.censuses):
-            subject = Subject(by, tuple(beside))
-            if texts == [term.text for term in by] and subject not in self._censuses:
-                cells = self._tables.get(f"census{at}")
-                self._censuses[subject] = Census(subject, cells, self.version)
-        return [each for subject, each in list(self._censuses.items()) if subject.by == by]
+        known = (*self.stored_censuses, *self._censuses.values())
+        return [each for each in known if each.subject.by == by]
 
     def take_census(self, by: tuple[Term, ...], beside: Sequence[str]) -> Census | None:
         """Read some columns of every part; None if that would show nothing new."""

@@ -1,7 +1,8 @@
 """Keeping the sample in step with the rows, and tuning it. All of it happens inside a commit."""
 
 import contextlib
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -116,13 +117,18 @@ def _follow(draft: Draft, plan: Plan) -> None:
     wanted = plan = replace(plan, appended=plan.appended + sum(part.rows for part in new))
     if has_lost_rows:
         may_stay = _vetting(version)
-        kept = [one for one in questions.recent(draft.folder) if may_stay(one.condition, one.by)]
+        kept = [
+            one._replace(summed=_without_values(one.summed, version))
+            for one in questions.recent(draft.folder)
+            if may_stay(one.condition, one.by)
+        ]
         questions.rewrite(draft.folder, kept)
         tuned_to = [
             *((text, ()) for text in plan.boosts),
             *((None, by) for by, _ in plan.groupings),
         ]
-        if not all(may_stay(*each) for each in tuned_to):
+        is_clean = list(_without_values(plan.summed, version)) == plan.summed
+        if not is_clean or not all(may_stay(*each) for each in tuned_to):
             wanted = plan.tuned(kept, version)
     if new and (rows <= SMALL or plan.appended >= _GROWTH * rows):
         wanted = plan.tuned(questions.recent(draft.folder), version)
@@ -158,6 +164,12 @@ def _is_day(ticks: pa.Array, kind: pa.DataType) -> bool:
         return kind == pa.date32()
     moments = values.from_ticks(ticks, kind)
     return bool(pc.floor_temporal(moments, unit="day").equals(moments))
+
+
+def _without_values(terms: Sequence[str], version: Version) -> tuple[str, ...]:
+    """Those that are a column, or arithmetic on columns alone."""
+    known = version.fields.keys()
+    return tuple(t for t in terms if t in known or set(re.findall(r"[^\s()*/+-]+", t)) <= known)
 
 
 def _vetting(version: Version) -> Callable[..., bool]:
