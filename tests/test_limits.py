@@ -36,6 +36,7 @@ STATED = {
     "Characters of a threshold": "data.thresholds:_LONGEST_NUMBER",
     "Rows of an answer,": "runtime.limits:MAX_RESULTS",
     "Items in an answer": "runtime.limits:ITEMS_PER_RESULT",
+    "Items in a frequent": "patterns.sequences.workspace:LONGEST_UNASKED",
     "Rows of an answer in": "explorer.session:MAX_RESULTS",
     "Values of a column": "explorer.outline:MOST_VALUES",
     "Ranges": "patterns.ranges.ranges:MOST_RANGES patterns.ranges.ranges:MOST_ENTRIES",

@@ -10,6 +10,7 @@ import numpy as np
 
 from tidemine.runtime.arrays import Int64s, Mask
 from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.limits import ITEMS_PER_RESULT, MAX_RESULTS
 
 Share: TypeAlias = float | str | Fraction
 """A fraction, as a number or as text such as ``"0.5%"``."""
@@ -59,6 +60,16 @@ def whole(option: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise TidemineError(f"`{option}` must be a whole number, {least} or more; got {value!r}.")
     return min(int(value), 2**62)
+
+
+def result_limit(max_results: object) -> int:
+    """`max_results`, up to the number of rows that 32 bits can tell apart."""
+    return min(whole("max_results", max_results), 2**31 - 1)
+
+
+def item_limit(max_results: int) -> int:
+    """The most items in all the patterns of an answer."""
+    return ITEMS_PER_RESULT * max(max_results, MAX_RESULTS)
 
 
 def min_count(fraction: Fraction, total: int) -> int:

@@ -44,7 +44,7 @@ class Goal:
         return cls(
             threshold,
             None if max_length is None else whole("max_length", max_length),
-            min(whole("max_results", max_results), 2**31 - 1),
+            thresholds.result_limit(max_results),
             lower,
             None if block_size is None else whole("block_size", block_size),
         )

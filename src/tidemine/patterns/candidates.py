@@ -13,12 +13,13 @@ import pyarrow as pa
 from tidemine.data.set_index import KeyTable, SetIndex, row_of
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
+from tidemine.data.thresholds import item_limit
 from tidemine.patterns.trie import path_order
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s, Int64s
 from tidemine.runtime.errors import TooManyResults
 from tidemine.runtime.kernels import kernel
-from tidemine.runtime.limits import ITEMS_PER_RESULT, MAX_RESULTS
+from tidemine.runtime.limits import MAX_RESULTS
 from tidemine.runtime.threads import over_spans
 
 PIECE = 1 << 25
@@ -102,7 +103,7 @@ class _Found:
 
     def __init__(self, min_count: int, max_results: int) -> None:
         self.min_count, self.max_results = min_count, max_results
-        self.max_items = ITEMS_PER_RESULT * max(max_results, MAX_RESULTS)
+        self.max_items = item_limit(max_results)
         self.sets: list[Sets] = []
         self.counts: list[Int64s] = []
         self.size = self.items = 0

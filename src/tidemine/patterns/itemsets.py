@@ -12,7 +12,7 @@ from tidemine.data.labels import as_text
 from tidemine.data.order import pattern_order
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted, Source
-from tidemine.data.thresholds import Share, whole
+from tidemine.data.thresholds import Share, result_limit
 from tidemine.patterns.finding import SetQuery
 from tidemine.patterns.rules import Rules
 from tidemine.patterns.rules.deriving import derive, none_passes
@@ -78,7 +78,7 @@ class Itemsets(Result):
         without one, as after ``read``, the call is refused.
         """
         started = time.perf_counter()
-        family, limit = self._family, whole("max_results", max_results)
+        family, limit = self._family, result_limit(max_results)
         query = RuleQuery.parse(family.source, min_confidence=min_confidence, **options)
         wanted = query.narrow(SetQuery(min_length=2)).passing(family.sets)
         if "_rows" in vars(self):  # a view, perhaps of only some

@@ -19,6 +19,10 @@ R = TypeVar("R", bound=Sized)
 _LONGEST_TRIED = 4
 
 
+class TooLong(TooManyResults):
+    """A pattern is past a limit on length. Any advice follows this message."""
+
+
 def percent(fraction: Fraction | float) -> str:
     return f"{float(fraction * 100):.10f}".rstrip("0").rstrip(".") + "%"
 
@@ -47,7 +51,7 @@ class Size:
         size = cls(
             threshold,
             None if top is None else whole("top", top),
-            min(whole("max_results", max_results), 2**31 - 1),
+            thresholds.result_limit(max_results),
         )
         if size.top and size.top > size.max_results:
             raise TidemineError(f"`top` is above `max_results` ({max_results:,}); raise that too.")
@@ -80,9 +84,9 @@ class Search(Generic[R]):
             return self._choose(size.max_results)
         try:
             return self.attempt(floor, None, size.max_results), floor, ()
-        except TooManyResults:
-            pass  # advise outside the handler, whose traceback keeps the attempt's memory
-        raise self._refusal(floor, size.max_results)
+        except TooManyResults as refusal:  # its traceback keeps the attempt's memory: advise later
+            cause = str(refusal) if isinstance(refusal, TooLong) else None
+        raise self._refusal(floor, size.max_results, cause)
 
     def _try(self, min_count: int, max_length: int | None, limit: int) -> R | None:
         try:
@@ -171,12 +175,11 @@ class Search(Generic[R]):
             length += 1
         return found
 
-    def _refusal(self, count: int, max_results: int) -> TooManyResults:
-        problem = f"Count {count:,} gives more than the limit of {counted(max_results, self.noun)}."
+    def _refusal(self, count: int, max_results: int, cause: str | None = None) -> TooManyResults:
         limit = min(max_results, self.trial)
         too_low, fits, size = count, self.total + 1, 0
         while fits - too_low > max(1, too_low // 10):
-            middle = max(too_low + 1, min(math.isqrt(too_low * fits), 2 * too_low))
+            middle = max(too_low + 1, math.isqrt(too_low * fits))
             found = self._try(middle, None, limit)
             if found is None:
                 too_low = middle
@@ -185,8 +188,12 @@ class Search(Generic[R]):
         advice = (
             f"`min_count={fits}` gives {size:,}." if size else f"`min_count={fits}` leaves none."
         )
+        if cause:
+            return TooManyResults(f"{cause} {advice}", fits)
         return TooManyResults(
-            f"{problem} {advice} You can also {self.remedies}, or raise `max_results`.", fits
+            f"Count {count:,} gives more than the limit of {counted(max_results, self.noun)}. "
+            f"{advice} You can also {self.remedies}, or raise `max_results`.",
+            fits,
         )
 
 

@@ -108,6 +108,31 @@ def test_a_very_long_pattern_is_found_and_counted(timing):
     assert set(count(histories, found.patterns, timing)) == {2}
 
 
+@pytest.mark.parametrize("timing", [{}, {"max_gap": 1}])
+def test_a_run_of_one_item_is_refused_in_little_memory(timing):
+    before = pa.default_memory_pool().total_bytes_allocated()
+    with pytest.raises(tm.TooManyResults, match=r"over 1,000 items.*`max_length`.*leaves none"):
+        tm.sequences([[1] * 20_000] * 2, min_count=2, **timing)
+    assert pa.default_memory_pool().total_bytes_allocated() - before < 20_000_000
+    assert len(tm.sequences([[1] * 1010] * 2, top=3, **timing)) == 3
+
+
+@pytest.mark.parametrize("timing", [{}, {"max_gap": 1}])
+@pytest.mark.parametrize("shortest", [1, 60])
+def test_the_limit_on_length_is_exact_where_no_dive_meets_it(monkeypatch, timing, shortest):
+    for module in ("answer", "engine", "timed", "workspace"):
+        monkeypatch.setattr(f"tidemine.patterns.sequences.{module}.LONGEST_UNASKED", 50)
+
+    def ask(length, **options):
+        histories = [["a"]] * 3 + [["b"] * length] * 2
+        return tm.sequences(histories, min_count=2, min_length=shortest, **timing, **options)
+
+    assert len(ask(50)) == (51 if shortest == 1 else 0)
+    assert len(ask(70, max_length=60)) == (61 if shortest == 1 else 1)
+    with pytest.raises(tm.TooManyResults, match="over 50 items"):
+        ask(51)
+
+
 def test_only_patterns_that_occur_are_counted():
     found = mine(reading.from_lists([[f"a{i}", f"b{i}"] for i in range(50)] * 2), 2)
     assert (len(found), found.candidates) == (150, 50)

@@ -5,6 +5,7 @@ import numpy as np
 from tidemine.data.labels import label_order
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
+from tidemine.data.thresholds import item_limit
 from tidemine.patterns.engine import condensed, every
 from tidemine.patterns.engine.clashes import clash_matrix
 from tidemine.patterns.engine.layout import Layout, lay_out
@@ -23,7 +24,7 @@ from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s, Int64s, Mask
 from tidemine.runtime.errors import TooManyResults
 from tidemine.runtime.intrinsics import SPAN
-from tidemine.runtime.limits import ITEMS_PER_RESULT, MAX_RESULTS
+from tidemine.runtime.limits import MAX_RESULTS
 from tidemine.runtime.threads import cooperate, parallel
 
 KINDS = ("all", "closed", "maximal")
@@ -65,7 +66,7 @@ def mine(
     if layout.common == layout.frequent:  # on dense data the last roots have the largest searches
         tasks = tasks[::-1].copy()
     clashes = clash_matrix(apart, baskets.labels[: layout.frequent])
-    max_items = ITEMS_PER_RESULT * max(max_results, MAX_RESULTS)
+    max_items = item_limit(max_results)
     goal = Goal(
         min_count,
         min_length,

@@ -7,7 +7,7 @@ import numpy as np
 from tidemine.data.set_index import distinct
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted, Source
-from tidemine.data.thresholds import reaches
+from tidemine.data.thresholds import item_limit, reaches
 from tidemine.patterns import engine, lattice
 from tidemine.patterns.finding import SetQuery, find_sets
 from tidemine.patterns.rules import evidence, improvement, measures
@@ -16,7 +16,6 @@ from tidemine.patterns.rules.splitting import RIGHT, split
 from tidemine.patterns.rules.table import Family, RuleTable
 from tidemine.runtime.arrays import Array, Int64s, Mask
 from tidemine.runtime.errors import TooManyResults
-from tidemine.runtime.limits import ITEMS_PER_RESULT, MAX_RESULTS
 from tidemine.runtime.messages import counted
 
 
@@ -99,5 +98,5 @@ def _shortened(sets: Sets, movable: Mask, limit: int) -> Sets:
 
 
 def _check_sides(sides: int, items: int, limit: int) -> None:
-    if sides > limit or items > ITEMS_PER_RESULT * max(limit, MAX_RESULTS):
+    if sides > limit or items > item_limit(limit):
         raise TooManyResults(f"The sides of the rules pass the limit of {limit:,}.")

@@ -5,10 +5,11 @@ import threading
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tidemine.patterns.sequences.workspace import Goal
+from tidemine.data.thresholds import item_limit
+from tidemine.patterns.sequences.workspace import LONGEST_UNASKED, UNBOUNDED, Goal
+from tidemine.patterns.thresholds import TooLong
 from tidemine.runtime.arrays import Int32s
 from tidemine.runtime.errors import TooManyResults
-from tidemine.runtime.limits import ITEMS_PER_RESULT, MAX_RESULTS
 
 
 class Part(NamedTuple):
@@ -34,8 +35,17 @@ class Answer:
             self.parts.append(Part(records, patterns))
             self._patterns += patterns
             self._items += len(records) - 2 * patterns
-        most_items = ITEMS_PER_RESULT * max(self.max_results, MAX_RESULTS)
+        most_items = item_limit(self.max_results)
         self._refuse_if(self._patterns > self.max_results or self._items > most_items)
+
+    def check_length(self, length: int) -> None:
+        """Take note of the length of a frequent pattern."""
+        if length > LONGEST_UNASKED and self.goal.max_length == UNBOUNDED:
+            raise TooLong(
+                f"A sequence of over {LONGEST_UNASKED:,} items reaches count "
+                f"{self.goal.min_count:,}, as when histories repeat one item. Set `max_length` to "
+                "the most items that you want in one."
+            )
 
     def consider(self, tokens: list[int]) -> None:
         """Take note of a frequent pattern. A long one has more frequent parts than the limit."""

@@ -13,7 +13,7 @@ from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s
 from tidemine.runtime.intrinsics import fetch_add, peek
 from tidemine.runtime.kernels import inlined, kernel
-from tidemine.runtime.threads import DONE, NEXT, STOP, cooperate, thread_count
+from tidemine.runtime.threads import DONE, STOP, cooperate, thread_count
 
 _TASKS_PER_THREAD = 16
 
@@ -50,11 +50,14 @@ class Tracer:
         depth = int(patterns.lengths.max(initial=0))
         tokens = 2 * self._codes[patterns.tokens >> 1] + (patterns.tokens & 1)
         given = self._index, self._times, patterns.offsets, tokens, cuts
+        waiting = iter(range(0, len(order), size))
 
         def work(control: Int64s) -> None:
             levels, pauses = np.zeros(depth + 2, np.int64), np.empty(self._customers)
             arena = arrays.empty(2 * WIDTH * len(self._times) + 64, np.int32)
-            while (start := size * take_task(control)) < len(order) and not control[STOP]:
+            for start in waiting:
+                if control[STOP]:
+                    return
                 rows = order[start : start + size]
                 while (done := _trace(*given, rows, arena, levels, pauses, out, control)) >= 0:
                     rows, arena = rows[done:], arrays.empty(2 * len(arena), np.int32)
@@ -66,11 +69,6 @@ class Tracer:
 def count(histories: Histories, patterns: Patterns, timing: Timing | None = None) -> Int64s:
     """The number of customers who show each pattern. Items meet by their text."""
     return Tracer(histories, patterns.labels, timing or Timing()).count(patterns)
-
-
-@kernel
-def take_task(control: Int64s) -> int:
-    return fetch_add(control, NEXT, 1)
 
 
 @kernel

@@ -14,10 +14,7 @@ from tidemine.patterns.sequences.answer import Answer, Part
 from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.patterns import Patterns
 from tidemine.patterns.sequences.timing import Timing
-from tidemine.patterns.sequences.workspace import (
-    Goal,
-    spell,
-)
+from tidemine.patterns.sequences.workspace import LONGEST_UNASKED, UNBOUNDED, Goal, spell
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s, Int64s
 from tidemine.runtime.errors import TidemineError
@@ -79,7 +76,9 @@ def mine(
     timing = constraints.timing if len(histories.steps) else Timing()  # no time, so no unit to fit
     is_timed = any(timing.on(histories.clock).values()) or timing.max_gap is not None
     histories = _narrowed(histories, constraints)
-    if is_timed or _has_sets(histories):
+    # The plain search would copy such histories for each item of a long pattern, so dive first.
+    are_long = np.count_nonzero(np.diff(histories.bounds) > LONGEST_UNASKED) >= min_count
+    if is_timed or are_long or _has_sets(histories):
         counts = customer_counts(histories)
         frequent = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
         histories = histories.keep(frequent)
@@ -87,12 +86,14 @@ def mine(
     include = np.flatnonzero(mask_of(constraints.include, labels)).astype(np.int32)
     if len(include) < len(constraints.include):
         return _spell([], labels, frequent=np.empty(0, np.int64), candidates=0)
-    bounds = min_count, constraints.min_length, constraints.max_length or 2**62
-    least, shortest, longest = (min(int(bound), 2**62) for bound in bounds)
+    bounds = min_count, constraints.min_length, constraints.max_length or UNBOUNDED
+    least, shortest, longest = (min(int(bound), UNBOUNDED) for bound in bounds)
     answer = Answer(Goal(least, shortest, longest, include), max_results, bool(timing.max_gap))
     if is_timed or _has_sets(histories):
         candidates = timed.search(histories, counts[frequent], timing, answer)
         return _spell(answer.parts, labels, np.arange(len(labels)), candidates)
+    if are_long and len(labels):
+        timed.dive(histories, timing, answer)
     return _spell(answer.parts, labels, *plain.search(histories, answer))
 
 

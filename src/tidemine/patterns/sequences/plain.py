@@ -15,7 +15,6 @@ from tidemine.patterns.sequences.workspace import (
     COUNT,
     COUNTED,
     DATA,
-    EXTRA,
     FINISHED,
     FREE,
     HEIGHT,
@@ -24,6 +23,8 @@ from tidemine.patterns.sequences.workspace import (
     NEEDS_ROOM,
     PATTERNS,
     READY,
+    SIBLINGS,
+    SIZE,
     STAMP,
     TOKEN,
     USED,
@@ -38,9 +39,6 @@ from tidemine.runtime.arrays import Int32s, Int64s
 from tidemine.runtime.intrinsics import SPAN, copy_span
 from tidemine.runtime.kernels import inlined, kernel
 from tidemine.runtime.threads import cooperate
-
-_SIZE, _SIBLINGS = EXTRA, EXTRA + 1
-"""The size of the parent's copy, and where the parent's frequent items are listed."""
 
 
 class Layout(NamedTuple):
@@ -59,6 +57,7 @@ def search(histories: Histories, answer: Answer) -> tuple[Int64s, int]:
         while True:
             status = _search(layout, answer.goal, work, control)
             if status == NEEDS_ROOM:
+                answer.check_length(work.stack[work.state[HEIGHT] - 1, LENGTH])
                 work = work.with_room()
                 continue
             if patterns := int(work.state[PATTERNS]):
@@ -97,7 +96,7 @@ def _search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int
     arena, mark = work.arena, len(work.counts) - 1
     while has_node(layout.roots, work, control):
         node = work.stack[work.state[HEIGHT] - 1]
-        status = enter(goal, work, 2 * (node[_SIZE] + mark + SPAN))
+        status = enter(goal, work, 2 * (node[SIZE] + mark + SPAN))
         if status != READY:
             return status
         if node[LENGTH] < goal.max_length:
@@ -109,7 +108,7 @@ def _search(layout: Layout, goal: Goal, work: Workspace, control: Int64s) -> int
                     copied = copy_span(source, at, arena, end, mark)
                     at, end = at + SPAN, end + copied
                 end += 1
-            listed = node[_SIBLINGS]
+            listed = node[SIBLINGS]
             siblings = source[listed + 1 : listed + 1 + source[listed]]
             _branch(node[FREE], end, siblings, node[LENGTH], goal, work)
     return FINISHED
@@ -143,7 +142,7 @@ def _branch(start: int, end: int, items: Int32s, length: int, goal: Goal, work: 
 
     first = state[HEIGHT]
     for i in range(children):
-        push(work, 2 * frequent[i], length + 1, slots[i], 0, 0)
+        push(work, 2 * frequent[i], length + 1, slots[i])
     if length and hopeless(goal, work, length, first):
         state[HEIGHT] = first
     elif length + 1 < goal.max_length:
@@ -155,9 +154,6 @@ def _branch(start: int, end: int, items: Int32s, length: int, goal: Goal, work: 
             copy[size] = code
             size += np.uint64(kept[np.uint32(code)])
         _deliver(start, start + np.int64(size), first, work)  # type: ignore[arg-type]
-    else:
-        for child in range(first, state[HEIGHT]):
-            work.stack[child, _SIZE] = 0
 
 
 @inlined
@@ -174,7 +170,7 @@ def _deliver(start: int, end: int, first: int, work: Workspace) -> None:
         free += children[i, COUNT] + 1  # a spare slot takes the writes that do not count
         kept[item] = 0
     for i in range(len(children)):
-        children[i, FREE], children[i, _SIZE], children[i, _SIBLINGS] = free, end - start, end
+        children[i, FREE], children[i, SIZE], children[i, SIBLINGS] = free, end - start, end
     slots[mark] = free
     for at in range(start, end):
         item = np.uint32(arena[np.uint64(at)])

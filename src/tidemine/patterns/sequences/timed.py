@@ -11,10 +11,10 @@ import numpy as np
 
 from tidemine.patterns.sequences.answer import Answer
 from tidemine.patterns.sequences.common import union
-from tidemine.patterns.sequences.counting import take_task
 from tidemine.patterns.sequences.histories import Histories
 from tidemine.patterns.sequences.matches import FIRST, LAST, LIMIT, WIDTH, Index, index, walk
 from tidemine.patterns.sequences.timing import Timing
+from tidemine.patterns.sequences.workspace import LONGEST_UNASKED
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int32s, Int64s, Words, offsets_of
 from tidemine.runtime.intrinsics import SPAN, fetch_add, lowest_bit, peek
@@ -30,6 +30,9 @@ _TABLE = 1 << 18
 _BREADTH = 4096
 """Patterns that are extended together where the search must go deep to find any result."""
 
+_CONSIDERED = 100
+"""A pattern with too few parts at this length only repeats itself."""
+
 
 class Layout(NamedTuple):
     by_item: Index
@@ -42,6 +45,26 @@ class Layout(NamedTuple):
     has_max_gap: bool
 
 
+class _Scratch(NamedTuple):
+    arena: Int32s
+    levels: Int64s
+    """With `arena`, the matches of the pattern in hand, as `walk` lists them."""
+    offered: Words
+    """For each customer, the common items that could come next."""
+    marks: Int64s
+    """For each other item, the last customer seen with it."""
+
+    @classmethod
+    def for_level(cls, layout: Layout, length: int) -> "_Scratch":
+        steps = int(np.diff(layout.blocks).max())
+        return cls(
+            arrays.empty(length * (WIDTH * steps + SPAN), np.int32),
+            np.zeros(length + 2, np.int64),
+            arrays.empty(steps, np.uint64),
+            np.empty(layout.items, np.int64),
+        )
+
+
 def search(histories: Histories, counts: Int64s, timing: Timing, answer: Answer) -> int:
     """Add every pattern to `answer`, and return the number of candidates.
 
@@ -51,12 +74,14 @@ def search(histories: Histories, counts: Int64s, timing: Timing, answer: Answer)
     layout, goal = _lay_out(histories, timing), answer.goal
     roots = 2 * np.arange(len(counts), dtype=np.int32)[:, None]
     _record(roots, counts, answer)
-    _dive(layout, roots[:1], answer)
+    if len(roots):
+        _dive(layout, answer)
     pending, candidates = [roots], 0
     while pending:
         level = pending.pop()
         if not len(level) or level.shape[1] >= goal.max_length:
             continue
+        answer.check_length(level.shape[1])
         # Short patterns have the most children, so taking levels whole passes a limit soonest.
         if len(goal.include) or level.shape[1] + 1 < goal.min_length:
             pending.append(level[_BREADTH:])
@@ -65,6 +90,11 @@ def search(histories: Histories, counts: Int64s, timing: Timing, answer: Answer)
         pending.append(longer)
         candidates += counted
     return candidates
+
+
+def dive(histories: Histories, timing: Timing, answer: Answer) -> None:
+    """Only look for a quick proof that `answer` is past its limits."""
+    _dive(_lay_out(histories, timing), answer)
 
 
 def _lay_out(histories: Histories, timing: Timing) -> Layout:
@@ -88,17 +118,27 @@ def _record(level: Int32s, counts: Array, answer: Answer) -> None:
     answer.add(records.ravel(), len(level))
 
 
-def _dive(layout: Layout, level: Int32s, answer: Answer) -> None:
-    """Follow one pattern down, in pairs if it can: its many parts may prove an explosion."""
+def _dive(layout: Layout, answer: Answer) -> None:
+    """Follow one pattern down, in pairs if it can: its many parts may prove an explosion.
+
+    Only its latest matches are kept, as those of a first token that the next one extends.
+    """
+    layout = layout._replace(blocks=layout.blocks[[0, -1]])
     goal, control = answer.goal, np.zeros(DONE + 1, np.int64)
-    while len(level) and level.shape[1] < min(goal.max_length, 100):
-        counts = _table(layout, level, control)[0]
-        preferred = np.arange(len(counts)) & 1 != level[0, -1] & 1
+    work, tokens = _Scratch.for_level(layout, 2), [0]
+    while len(tokens) < min(goal.max_length, LONGEST_UNASKED + 1):
+        level = np.array([tokens[-2:]], np.int32)
+        counts = _table(layout, level, level.shape[1] - 1, work, control)[0]
+        preferred = np.arange(len(counts)) & 1 != tokens[-1] & 1
         best = np.argmax((counts >= goal.min_count) * (counts + (preferred << 32)))
         if counts[best] < goal.min_count:
             return
-        level = np.append(level, np.int32(best))[None]
-        answer.consider(level[0].tolist())
+        start, end = work.levels[level.shape[1] :][:2]
+        work.arena[: end - start], work.levels[2] = work.arena[start:end], end - start
+        tokens.append(int(best))
+        answer.check_length(len(tokens))
+        if len(tokens) <= _CONSIDERED:
+            answer.consider(tokens)
 
 
 def _next_level(layout: Layout, level: Int32s, answer: Answer) -> tuple[Int32s, int]:
@@ -106,12 +146,15 @@ def _next_level(layout: Layout, level: Int32s, answer: Answer) -> tuple[Int32s, 
     goal, length = answer.goal, level.shape[1] + 1
     size = max(8, min(_TABLE // (2 * layout.items), len(level) // (4 * thread_count()) + 1))
     found = dict.fromkeys(range(0, len(level), size), np.empty((0, length), np.int32))
+    waiting = iter(list(found))
 
     def run(control: Int64s) -> int:
-        candidates = 0
-        while (start := size * take_task(control)) < len(level) and not control[STOP]:
+        work, candidates = _Scratch.for_level(layout, length - 1), 0
+        for start in waiting:
+            if control[STOP]:
+                break
             parents = level[start : start + size]
-            table = _table(layout, parents, control)
+            table = _table(layout, parents, 0, work, control)
             candidates += int(np.count_nonzero(table))
             frequent = table >= goal.min_count
             # Without `max_gap`, an item that cannot come next can come nowhere later.
@@ -129,35 +172,30 @@ def _next_level(layout: Layout, level: Int32s, answer: Answer) -> tuple[Int32s, 
     return np.concatenate(list(found.values())), candidates
 
 
-def _table(layout: Layout, level: Int32s, control: Int64s) -> Int32s:
-    """For each pattern and each token, the customers who show the one followed by the other."""
+def _table(layout: Layout, level: Int32s, known: int, work: _Scratch, control: Int64s) -> Int32s:
+    """For each pattern and each token, the customers who show the one followed by the other.
+
+    `work` holds the matches of the first `known` tokens of the first pattern.
+    """
     table = arrays.empty(len(level) * 2 * layout.items, np.int32).reshape(len(level), -1)
     table.fill(0)
-    steps, length = int(np.diff(layout.blocks).max()), level.shape[1]
-    arena = arrays.empty(length * (WIDTH * steps + SPAN), np.int32)
-    scratch = np.zeros(length + 2, np.int64), arrays.empty(steps, np.uint64)
-    _fill(layout, level, arena, *scratch, np.zeros(layout.items, np.int64), table, control)
+    work.marks.fill(0)
+    _fill(layout, level, known, work, table, control)
     return table
 
 
 @kernel
 def _fill(
-    layout: Layout,
-    level: Int32s,
-    arena: Int32s,
-    levels: Int64s,
-    offered: Words,
-    marks: Int64s,
-    table: Int32s,
-    control: Int64s,
+    layout: Layout, level: Int32s, known: int, work: _Scratch, table: Int32s, control: Int64s
 ) -> None:
+    arena, levels, offered, marks = work
     length, stamp = level.shape[1], 1
     for block in range(len(layout.blocks) - 1):
         low, high = layout.blocks[block], layout.blocks[block + 1]
         for row in range(len(level)):
             if peek(control, STOP):
                 return
-            previous = level[row - 1][: length if row else 0]
+            previous = level[max(0, row - 1)][: length if row else known]
             walk(layout.by_item, low, high, level[row], previous, arena, levels)
             matches = arena[levels[length] : levels[length + 1]]
             for joins in range(2 if len(matches) else 0):

@@ -18,14 +18,19 @@ from tidemine.runtime.threads import DONE, NEXT, STOP
 FINISHED, NEEDS_RECORDS, NEEDS_ROOM, READY = range(4)
 """Why a kernel returned, or that it may go on."""
 
-TOKEN, LENGTH, COUNT, DATA, FREE, EXTRA = range(6)
+TOKEN, LENGTH, COUNT, DATA, FREE, SIZE, SIBLINGS, FIELDS = range(8)
 """A node's fields: its last token, its length and count, where its data starts in the arena, where
-the arena is free, and from EXTRA on what else a search wants to pass down."""
-FIELDS = 8
+the arena is free, the size of its parent's copy, and where that one's frequent items are listed."""
 
 HEIGHT, BUSY, STAMP, WANTED, USED, PATTERNS, LONGEST, COUNTED = range(8)
 """The slots of `state`: nodes on the stack, whether a task is under way, the last mark given out,
 the arena wanted, the size and number of records, where the longest starts, and candidates seen."""
+
+UNBOUNDED = 2**62
+"""A `Goal`'s `max_length`, if the caller set none."""
+
+LONGEST_UNASKED = 1000
+"""The most items in a frequent pattern then. Each further one would cost a pass over the data."""
 
 _FEWEST_RECORDS, _MOST_RECORDS = 1 << 8, 1 << 18
 
@@ -58,9 +63,9 @@ class Workspace(NamedTuple):
     @classmethod
     def create(cls, items: int, arena: int = 0) -> Self:
         return cls(
-            np.zeros(16, np.int64),
+            np.zeros(COUNTED + 1, np.int64),
             arrays.empty((2 * items + 4) * FIELDS, np.int64).reshape(-1, FIELDS),
-            np.empty(64, np.int32),
+            np.empty(LONGEST_UNASKED, np.int32),
             _arena(arena),
             np.empty(_FEWEST_RECORDS, np.int32),
             np.zeros(items + 1, np.int32),
@@ -149,16 +154,11 @@ def holds(tokens: Int32s, item: int) -> bool:
 
 
 @inlined
-def push(work: Workspace, token: int, length: int, count: int, data: int, free: int) -> None:
+def push(work: Workspace, token: int, length: int, count: int) -> None:
     node = work.stack[work.state[HEIGHT]]
     work.state[HEIGHT] += 1
-    node[TOKEN], node[LENGTH], node[COUNT], node[DATA], node[FREE] = (
-        token,
-        length,
-        count,
-        data,
-        free,
-    )
+    node[TOKEN], node[LENGTH], node[COUNT] = token, length, count
+    node[DATA] = node[FREE] = node[SIZE] = 0
 
 
 @inlined
