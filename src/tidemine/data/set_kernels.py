@@ -1,7 +1,7 @@
 """The loops behind `Sets`. Those that take `first` and `last` work on that range of rows."""
 
 from tidemine.runtime.arrays import Array, Int32s, Int64s, Mask, u32, u64
-from tidemine.runtime.intrinsics import SPAN, copy_block, prefetch
+from tidemine.runtime.intrinsics import LANES, SPAN, copy_block, prefetch
 from tidemine.runtime.kernels import inlined, kernel
 
 _GAPS = (1149241, 510774, 227011, 100894, 44842, 19930, 8858, 3937, 1750, 701, 301, 132, 57, 23, 10)
@@ -31,6 +31,23 @@ def sort_run(run: Array) -> None:
         for gap in _GAPS:
             _insertion_pass(run, gap)
     _insertion_pass(run, 1)
+
+
+@inlined
+def position(run: Array, value: int) -> int:
+    """Where a value lies in an ascending run that is not empty, or -1."""
+    low, size = 0, len(run)
+    while size > 1:
+        half = size // 2
+        low += half * (run[u64(low + half)] <= value)
+        size -= half
+    return low if run[low] == value else -1
+
+
+@kernel
+def words_for(bits: int) -> int:
+    """The words in a bitmap of so many bits, in whole vectors."""
+    return (bits + 64 * LANES - 1) // (64 * LANES) * LANES
 
 
 @kernel

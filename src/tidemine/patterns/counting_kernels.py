@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tidemine.data.set_kernels import words_for
 from tidemine.patterns.trie import Trie
 from tidemine.runtime.arrays import Int32s, Int64s, Words
 from tidemine.runtime.intrinsics import (
@@ -164,7 +165,7 @@ def _branch(
     widest = min(_WIDEST, len(bits) // (rows * LANES) * LANES)
     for start in range(0, len(baskets), 64 * widest):
         tile = baskets[start : start + 64 * widest]
-        width = (len(tile) + 64 * LANES - 1) // (64 * LANES) * LANES
+        width = words_for(len(tile))
         if head + 1 < end:
             _set_bits(tile, width, (height + 1) * width, rows * width, work)
         for word in range(width):

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tidemine.data.columns import pick
+from tidemine.data.set_kernels import position
 from tidemine.data.sets import Sets, gather
 from tidemine.patterns.rules.table import RuleTable
 from tidemine.patterns.trie import trie_of
 from tidemine.results import columns
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask
+from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask, u32, u64
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.kernels import inlined, kernel
 from tidemine.runtime.threads import parallel
@@ -25,6 +26,9 @@ SURPRISE = 0.6
 
 MOST_PLACES = 200_000_000
 _CHUNK = 512
+
+_SOUGHT = 16
+"""A binary search costs about as much as reading so many votes."""
 
 
 class Votes(NamedTuple):
@@ -48,15 +52,18 @@ class _Index(NamedTuple):
     rules: Int32s
     weights: Floats
     pooled: bool
+    every_item: Int32s
 
 
 class _Tally(NamedTuple):
-    """A cell for each item. `held` and `sums` are zero between carts."""
+    """A cell for each item. `held`, `picked` and `sums` are zero between carts."""
 
     held: Mask
+    picked: Mask
     sums: Floats
     strongest: Int64s
-    touched: Int32s
+    nodes: Int32s
+    """The antecedents in the cart."""
 
 
 class Ballot:
@@ -87,7 +94,8 @@ class Ballot:
         skips = np.empty(len(trie.items), np.int32)
         _find_skips(trie.depths, skips)
         votes = items[order], rules, weights[rules].astype(np.float64), by == "votes"
-        self._index = _Index(trie.items, skips, trie.branches, starts, *votes)
+        every_item = np.arange(len(sets.labels), dtype=np.int32)
+        self._index = _Index(trie.items, skips, trie.branches, starts, *votes, every_item)
 
         single = sets.lengths == 1
         self.sales = np.zeros(len(sets.labels), np.int64)
@@ -107,11 +115,11 @@ class Ballot:
         scores = np.zeros(n * len(carts))
 
         def run(first: int) -> None:
-            cells: list[Array] = [
-                np.zeros(size, kind) for kind in (bool, float, np.int64, np.int32)
-            ]
+            nodes = arrays.empty(len(self._index.nodes), np.int32)
+            held, picked = np.zeros((2, size), bool)
+            tally = _Tally(held, picked, np.zeros(size), np.empty(size, np.int64), nodes)
             offsets, at = carts.offsets[first : first + _CHUNK + 1], first * n
-            given = self._index, _Tally(*cells), offsets, carts.codes, barred, sellers, n
+            given = self._index, tally, offsets, carts.codes, barred, sellers, n
             _vote(*given, items[at:], rules[at:], scores[at:])
 
         parallel(run, range(0, len(carts), _CHUNK))
@@ -172,56 +180,103 @@ def _vote(
     rules: Int32s,
     scores: Floats,
 ) -> None:
-    held, sums = tally.held, tally.sums
+    held, picked, sums = tally.held, tally.picked, tally.sums
     for row in range(len(offsets) - 1):
-        cart, base, size = codes[offsets[row] : offsets[row + 1]], row * n, 0
+        cart, ours = codes[offsets[row] : offsets[row + 1]], slice(row * n, row * n + n)
+        best, points, size = items[ours], scores[ours], 0
         for item in cart:
             held[item] = True
-        touched = tally.touched[: _collect(index, tally, cart)]
-        for item in touched:
-            score, at = sums[item], base + size
-            if held[item] or barred[item]:
-                continue
-            while at > base and (
-                score > scores[at - 1] or (score == scores[at - 1] and item < items[at - 1])
-            ):
-                if at < base + n:
-                    items[at], scores[at] = items[at - 1], scores[at - 1]
-                at -= 1
-            if at < base + n:
-                items[at], scores[at] = item, score
-                size = min(size + 1, n)
-        for at in range(base, base + size):
-            rules[at] = index.rules[tally.strongest[items[at]]]
+        nodes = tally.nodes[: _applying(index, held, cart, tally.nodes)]
+        if 8 * _add_votes(index, nodes, sums) > len(sums):
+            size = _rank(index.every_item, tally, barred, best, points, size)
+        else:
+            for node in nodes:
+                voted = index.items[index.starts[node] : index.starts[node + 1]]
+                size = _rank(voted, tally, barred, best, points, size)
+        for item in best[:size]:
+            picked[item] = True
+        _find_strongest(index, nodes, tally, best[:size])
+        for at in range(size):
+            rules[row * n + at] = index.rules[tally.strongest[best[at]]]
         for item in sellers:
             if size == n:
                 break
-            if not (held[item] or barred[item] or sums[item] > 0):
-                items[base + size] = item
-                size += 1
-        for item in touched:
-            sums[item] = 0.0
+            best[size] = -1 if held[item] or picked[item] or barred[item] else item
+            size += best[size] >= 0
         for item in cart:
             held[item] = False
+        for item in best[:size]:
+            picked[item] = False
 
 
 @inlined
-def _collect(index: _Index, tally: _Tally, cart: Int32s) -> int:
-    """Add up the votes of the antecedents in a cart. Returns how many items got one."""
-    sums, strongest, weights, touched = tally.sums, tally.strongest, index.weights, 0
+def _applying(index: _Index, held: Mask, cart: Int32s, nodes: Int32s) -> int:
+    """List the antecedents in a cart that have votes, and return their number."""
+    size = 0
     for root in cart:
         node = index.branches[root]
         while node < index.branches[root + 1]:
-            if not tally.held[np.uint32(index.nodes[node])]:
+            if held[u32(index.nodes[node])]:
+                nodes[size] = node
+                size += index.starts[node] < index.starts[node + 1]
+                node += 1
+            else:
                 node = index.skips[node]
-                continue
-            for vote in range(index.starts[node], index.starts[node + 1]):
-                item, weight = np.uint32(index.items[np.uint64(vote)]), weights[np.uint64(vote)]
-                if sums[item] == 0:
-                    tally.touched[touched], strongest[item] = item, vote
-                    touched += 1
-                elif weight > weights[np.uint64(strongest[item])]:
-                    strongest[item] = vote
-                sums[item] = sums[item] + weight if index.pooled else max(sums[item], weight)
-            node += 1
-    return touched
+    return size
+
+
+@inlined
+def _add_votes(index: _Index, nodes: Int32s, sums: Floats) -> int:
+    """Returns the number of votes."""
+    votes = 0
+    for node in nodes:
+        first, end = index.starts[u32(node)], index.starts[u32(node + 1)]
+        votes += end - first
+        for vote in range(first, end):
+            item, weight = u32(index.items[u64(vote)]), index.weights[u64(vote)]
+            sums[item] = sums[item] + weight if index.pooled else max(sums[item], weight)
+    return votes
+
+
+@inlined
+def _rank(
+    voted: Int32s, tally: _Tally, barred: Mask, best: Int32s, scores: Floats, size: int
+) -> int:
+    """Clear the sums of some items, and merge them into the `size` best. Returns the new size."""
+    for item in voted:
+        score, tally.sums[u32(item)], at = tally.sums[u32(item)], 0.0, size
+        if score < scores[-1] or score == 0 or tally.held[item] or barred[item]:
+            continue
+        while at and (score > scores[at - 1] or (score == scores[at - 1] and item < best[at - 1])):
+            if at < len(best):
+                best[at], scores[at] = best[at - 1], scores[at - 1]
+            at -= 1
+        if at < len(best):
+            best[at], scores[at] = item, score
+            size = min(size + 1, len(best))
+    return size
+
+
+@inlined
+def _find_strongest(index: _Index, nodes: Int32s, tally: _Tally, best: Int32s) -> None:
+    """Note the weightiest vote for each of `best`, which are sought in a long list of votes."""
+    for item in best:
+        tally.strongest[item] = -1
+    for node in nodes:
+        first, end = index.starts[u32(node)], index.starts[u32(node + 1)]
+        if end - first > _SOUGHT * len(best):
+            for item in best:
+                at = position(index.items[first:end], item)
+                if at >= 0:
+                    _note(index, tally, first + at)
+        else:
+            for vote in range(first, end):
+                if tally.picked[u32(index.items[u64(vote)])]:
+                    _note(index, tally, vote)
+
+
+@inlined
+def _note(index: _Index, tally: _Tally, vote: int) -> None:
+    item = u32(index.items[u64(vote)])
+    known = vote if tally.strongest[item] < 0 else tally.strongest[item]
+    tally.strongest[item] = vote if index.weights[u64(vote)] > index.weights[u64(known)] else known

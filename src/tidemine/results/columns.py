@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tidemine.data.columns import joined
+from tidemine.data.columns import joined, list_parts
+from tidemine.data.labels import label_order
 from tidemine.data.sets import Sets, gather
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int32s, Int64s
@@ -68,10 +68,11 @@ def chunked(parts: list[pa.Array | pa.ChunkedArray]) -> pa.ChunkedArray:
 
 def coded_lists(lists: pa.Array | pa.ChunkedArray) -> Sets:
     """The inverse of `item_lists`."""
-    coded = joined(pc.list_flatten(lists)).dictionary_encode()
-    offsets = arrays.offsets_of(arrays.to_numpy(pc.list_value_length(lists), np.int64))
+    lengths, values = list_parts(lists)
+    coded = joined(values.dictionary_encode())
     codes = arrays.to_numpy(coded.indices, np.int32)
-    return Sets.from_codes(offsets, codes, coded.dictionary).alphabetical()
+    unsorted = Sets(arrays.offsets_of(lengths), codes, coded.dictionary)
+    return unsorted.keep(label_order(coded.dictionary))
 
 
 def _spell(codes: Int32s, labels: pa.Array) -> pa.Array | None:

@@ -1,6 +1,7 @@
 """What every answer can do: be counted, sorted, filtered, converted, shown and written."""
 
 import copy
+import itertools
 import operator
 import os
 from abc import ABC, abstractmethod
@@ -14,6 +15,7 @@ import pyarrow as pa
 from tidemine.data.source import Sink
 from tidemine.data.thresholds import whole
 from tidemine.results.columns import Column, chunked
+from tidemine.results.objects import dicts
 from tidemine.results.provenance import Provenance
 from tidemine.runtime.arrays import Int64s
 from tidemine.runtime.errors import TidemineError, suggest
@@ -77,8 +79,7 @@ class Result(ABC):
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each row as a dict."""
-        for batch in self.batches():
-            yield from batch.to_pylist()
+        return itertools.chain.from_iterable(map(dicts, self.batches(CHUNK)))
 
     def __getitem__(self, key: str | int | slice) -> Any:
         """A column by name, a row by position, or a slice of the rows."""
@@ -86,7 +87,8 @@ class Result(ABC):
             return self.column(key)
         if isinstance(key, slice):
             return self._view(np.ascontiguousarray(self._rows[key]))
-        return next(iter(self.take([operator.index(key)])))
+        row = self.take([operator.index(key)])._rows
+        return {name: column(row)[0].as_py() for name, column in self._columns.items()}
 
     @property
     def columns(self) -> list[str]:

@@ -195,9 +195,8 @@ def speller(name: str, kind: pa.DataType) -> Callable[[Any], str]:
     if pa.types.is_duration(kind):
         return _duration
     if pa.types.is_integer(kind):
-        return (
-            "{:,}".format if "count" in name or name.endswith(("s", "_for")) else str
-        )  # not ids or years
+        is_amount = "count" in name or name.endswith(("s", "_for"))  # and not an id or a year
+        return "{:,}".format if is_amount else str
     if not pa.types.is_floating(kind):
         return pattern_text
     if is_p_value(name):

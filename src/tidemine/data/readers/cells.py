@@ -142,10 +142,15 @@ class Cells:
             "and turn counts into 0 and 1"
         )
         if is_number(column.type):
-            numbers = filled(column.cast(pa.float64(), safe=False), 0, np.float64)
-            if len(odd := np.flatnonzero((numbers != 0) & (numbers != 1) & ~np.isnan(numbers))):
-                raise self._error(int(odd[0]), f"is not {wanted}.")
-            return numbers == 1
+            if column.null_count or pa.types.is_decimal(column.type):
+                column = column.cast(pa.float64(), safe=False)
+            numbers = filled(column, 0.0, None)
+            ones = numbers == 1
+            if np.count_nonzero(numbers) > np.count_nonzero(ones):
+                odd = (numbers != 0) & ~ones & ~np.isnan(numbers)
+                if odd.any():
+                    raise self._error(int(odd.argmax()), f"is not {wanted}.")
+            return ones
         if column.type != pa.bool_():
             column = self._demand(wanted, _flags, gaps=NO_VALUE)
         return truth(column)

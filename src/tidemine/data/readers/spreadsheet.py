@@ -65,6 +65,12 @@ def _named(sheet: str | int, names: list[str], file: File) -> str:
     raise TidemineError(f"{file.name} has no `sheet` {sheet!r}. Its sheets are {listing}.")
 
 
+def _holds_anything(row: list[Any]) -> bool:
+    return bool(
+        str(row[0]).strip() or (row.count("") < len(row) and "".join(map(str, row)).strip())
+    )
+
+
 class SpreadsheetTable(Table):
     """Cells keep their types. A column that holds any text is typed as a text file's would be."""
 
@@ -83,7 +89,7 @@ class SpreadsheetTable(Table):
         self._body = [
             (number, row)
             for number, row in enumerate(rows[at + 1 :], at + 2)
-            if row.count("") < len(row) and row != rows[at] and any(str(c).strip() for c in row)
+            if row != rows[at] and _holds_anything(row)
         ]
         header = heads[name][at]
         used = [
@@ -93,6 +99,7 @@ class SpreadsheetTable(Table):
         ]
         super().__init__(unique_names([header[i].strip() for i in used], needs), reading)
         self._positions = dict(zip(self.columns, used, strict=True))
+        self._stored: dict[str, Column] = {}
         self._file, self.path = file, file.path
         self.index = tuple(name for name, i in self._positions.items() if not header[i].strip())
 
@@ -103,9 +110,11 @@ class SpreadsheetTable(Table):
         return f"row {self._body[row][0]:,} of {self._file.name}"
 
     def _read(self, names: Sequence[str]) -> list[Column]:
-        columns = ([row[self._positions[name]] for _, row in self._body] for name in names)
-        values = ([None if cell == "" else cell for cell in column] for column in columns)
-        return [as_labels(joined(arrow_column(column))) for column in values]
+        for name in set(names) - set(self._stored):
+            at = self._positions[name]
+            cells = [None if row[at] == "" else row[at] for _, row in self._body]
+            self._stored[name] = as_labels(joined(arrow_column(cells)))
+        return [self._stored[name] for name in names]
 
     def _type(self, name: str, column: Column) -> Column:
         return Cells(self, name, column).typed()

@@ -31,9 +31,11 @@ def arrow_column(values: Any) -> Column:
 def _convert(values: Any) -> Column:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
-    if library(values) == "polars":
+    if (home := library(values)) == "polars":
         return values.to_arrow()
-    if hasattr(values, "sparse"):
+    if home == "pandas" and isinstance(values.dtype, np.dtype) and values.dtype.kind in "iub":
+        values = values.to_numpy()
+    elif hasattr(values, "sparse"):
         values = values.sparse.to_dense()
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iub":
         return to_arrow(values)

@@ -12,6 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from tidemine.data.set_kernels import position
 from tidemine.data.sets import Sets
 from tidemine.evolving.itemsets.borders import Borders, spelt
 from tidemine.evolving.itemsets.ledger import Entry
@@ -143,19 +144,9 @@ def _cover(items: Int32s, lists: _Lists, cover: Int64s) -> int:
         best, partner = int(items[i]), i
         for j in range(len(items) if len(lists.pairs) else 0):
             key = np.int64(max(items[i], items[j])) << 32 | min(items[i], items[j])
-            at = known + _find(lists.pairs, key)
+            at = known + position(lists.pairs, key)
             if at >= known and offsets[at + 1] - offsets[at] <= offsets[best + 1] - offsets[best]:
                 best, partner = at, j
         cover[size], covered[partner] = best, 1
         size += 1
     return size
-
-
-@inlined
-def _find(keys: Int64s, key: int) -> int:
-    low, size = 0, len(keys)
-    while size > 1:
-        half = size // 2
-        low += half * (keys[low + half] <= key)
-        size -= half
-    return low if keys[low] == key else -1

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from tidemine.data.set_kernels import words_for
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
 from tidemine.patterns.trie import path_order
@@ -105,7 +106,7 @@ def count(
     _invert(baskets.offsets, block)
     height = int(tree.lengths.max(initial=1)) + 2
     widest = min(ranks, int(np.diff(tree.branches).max(initial=0))) + 1
-    words = min(_WIDEST, (len(baskets) // (64 * LANES) + 1) * LANES)
+    words = min(_WIDEST, words_for(len(baskets)))
 
     def work(control: Int64s) -> None:
         scratch = _Scratch(
@@ -169,7 +170,7 @@ def _count(
                     work.slots[tree.items[node]] = partners
             for at in range(start, stop, 64 * _WIDEST):
                 last = min(stop, at + 64 * _WIDEST)
-                words = (last - at + 64 * LANES - 1) // (64 * LANES) * LANES
+                words = words_for(last - at)
                 most = _tally(block, at, last, partners, words, work)
                 most = most if sign > 0 else last - at  # nothing can beat this, so nothing is tried
                 most = _walk(tree, head, end, sign, max_length, most, partners, words, work)

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tidemine.data.set_kernels import tally
+from tidemine.data.set_kernels import tally, words_for
 from tidemine.data.sets import Sets
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s, Int64s, Words, u32, u64
-from tidemine.runtime.intrinsics import LANES
-from tidemine.runtime.kernels import inlined, kernel
+from tidemine.runtime.kernels import kernel
 from tidemine.runtime.threads import parallel, spans
 
 COMMON = 12
@@ -31,11 +30,6 @@ class Layout(NamedTuple):
     holders: Int32s
 
 
-@inlined
-def words_for(bits: int) -> int:
-    return (bits // (64 * LANES) + 1) * LANES
-
-
 def lay_out(baskets: Sets, min_count: int, *, uniform: bool) -> Layout:
     """With `uniform`, either every frequent item has a bitmap or none has."""
     counts, total = baskets.item_counts, len(baskets)
@@ -44,7 +38,7 @@ def lay_out(baskets: Sets, min_count: int, *, uniform: bool) -> Layout:
         common = frequent if counts[:frequent].mean() * COMMON >= total else 0
     else:
         common = int(np.argmin(np.append(counts[:frequent] * COMMON >= total, False)))
-    words = (total // (64 * LANES) + 1) * LANES
+    words = words_for(total)
     starts = arrays.offsets_of(counts[:frequent] * (np.arange(frequent) >= common))
     bitmaps, holders = arrays.empty(common * words, np.uint64), arrays.empty(starts[-1], np.int32)
     bitmaps.reshape(common, words)[:, total // 64 :] = 0

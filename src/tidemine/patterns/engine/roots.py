@@ -4,8 +4,8 @@ The bitmaps of a rare root cover only the baskets that hold it and two or more o
 partners. That keeps them a few words long however many baskets there are.
 """
 
-from tidemine.data.set_kernels import sort_run
-from tidemine.patterns.engine.layout import Layout, words_for
+from tidemine.data.set_kernels import sort_run, words_for
+from tidemine.patterns.engine.layout import Layout
 from tidemine.patterns.engine.workspace import (
     COUNTED,
     Goal,
@@ -98,7 +98,7 @@ def _projected(
         return size, known, 0
 
     kept, height = _drop_short_rows(rows[:kept], size)
-    words = words_for(height)
+    words = words_for(height + 1)
     if not has_room(work, size, words):
         return -1, 0, 0
     _set_bits(rows[:kept], size, work.bitmaps[: (size + 1) * words], words)

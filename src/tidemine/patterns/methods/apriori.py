@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tidemine.data.set_kernels import words_for
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted, Source
 from tidemine.patterns.counting import holders
@@ -99,7 +100,7 @@ def _tiles(baskets: Sets, tree: _HashTree) -> tuple[Int32s, Int64s, int]:
         # Few items mean dense baskets, which reach most nodes anyway: send more of them together.
         most, threads = 64 * LANES * (15 if len(baskets.labels) < 512 else 1), thread_count()
         parts = threads * (len(rows) // (threads * most) + 1)
-        width = LANES * (len(rows) // (parts * 64 * LANES) + 1)
+        width = words_for(len(rows) // parts + 1)
         tiles = [(at, at + 64 * width, 0, nodes) for at in range(0, len(rows), 64 * width)]
         return rows, np.array(tiles, np.int64).reshape(-1, 4), width
     hashed = baskets.take(rows)

@@ -24,6 +24,7 @@ from tidemine.results.formats.spelling import concat, literal, respelt, with_val
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
+from tidemine.runtime.threads import parallel
 
 _SET, _SEQUENCE = " + ", " > "
 _NOTHING = "\\&"
@@ -77,6 +78,7 @@ def _escape(name: str) -> str:
     return printable(marked) if name.strip() else _NOTHING + printable(marked)
 
 
+@functools.lru_cache(maxsize=1 << 17)
 def _unescape(text: str) -> str:
     def character(match: re.Match[str]) -> str:
         code = match[1]
@@ -90,7 +92,7 @@ def read(file: File, types: Types) -> pa.Table:
     """The rows. Labels are text, since CSV cannot tell 7 from "7"."""
     with file.reading("CSV"):
         text = file.utf8("utf-8")
-        data, steps = pa.py_buffer(text), text.find(_SEQUENCE.encode()) >= 0
+        steps = text.find(b">") >= 0 and text.find(_SEQUENCE.encode()) >= 0  # one byte is quick
         names = _names(file, text)
         known = types([name for name in names if name], steps)
         texts = {field.name: field.type for field in known if not is_number(field.type)}
@@ -100,7 +102,7 @@ def read(file: File, types: Types) -> pa.Table:
             strings_can_be_null=True,
         )
         table = arrow_csv.read_csv(
-            pa.BufferReader(data),
+            pa.BufferReader(pa.py_buffer(text)),
             arrow_csv.ReadOptions(column_names=names, skip_rows=1),
             arrow_csv.ParseOptions(invalid_row_handler=_skip_blank),
             options,
@@ -114,7 +116,7 @@ def read(file: File, types: Types) -> pa.Table:
         if is_text(column.type):
             kind = texts.get(name, pa.string())
             parse = functools.partial(_parse, kind=kind)
-            column = pa.chunked_array(map(parse, column.chunks or [joined(column)]))
+            column = pa.chunked_array(parallel(parse, column.chunks or [joined(column)]))
         columns[_unescape(name)] = column
     return spelling.with_durations(pa.Table.from_arrays(list(columns.values()), list(columns)))
 

@@ -45,20 +45,20 @@ def _values(column: pa.Array) -> pa.Array:
     if is_list(column.type):
         text = concat("[", pc.binary_join(with_values(column, _values), literal(",")), "]")
     elif is_number(column.type) or pa.types.is_boolean(column.type):
-        text = spelling.number_text(column)
-        if (
-            pa.types.is_floating(column.type)
-            and truth(odd := pc.invert(pc.is_finite(column))).any()
-        ):
-            odd = pc.and_kleene(odd, column.is_valid())
-            text = pc.replace_with_mask(
-                text, odd, respelt(text.filter(odd), _NOT_FINITE.__getitem__)
-            )
+        text = _numbers(column)
     elif pa.types.is_duration(column.type):
         text = concat('"', spelling.duration_text(column), '"')
     else:
         text = respelt(column.cast(pa.string()), _string)
     return pc.coalesce(text, literal("null"))
+
+
+def _numbers(column: pa.Array) -> pa.Array:
+    text = spelling.number_text(column)
+    if not pa.types.is_floating(column.type) or not pc.is_finite(column).false_count:
+        return text
+    odd = to_arrow(truth(pc.invert(pc.is_finite(column))))
+    return pc.replace_with_mask(text, odd, respelt(text.filter(odd), _NOT_FINITE.__getitem__))
 
 
 @functools.lru_cache(maxsize=1 << 17)
@@ -72,7 +72,7 @@ def read(file: File, types: Types) -> pa.Table:
     data = bytes(file.utf8("utf-8")).removeprefix(codecs.BOM_UTF8).strip().replace(b"\r", b"\n")
     if not data:
         return pa.Table.from_arrays([], [])
-    for word, stand_in in _STAND_INS.items():
+    for word, stand_in in _STAND_INS.items() if b'":"' in data else ():
         data = data.replace(f'":"{word}"'.encode(), f'":{stand_in!r}'.encode())
     try:
         first = dict(json.loads(data[: data.find(b"\n") + 1 or None]))
@@ -105,13 +105,9 @@ def _parse(data: bytes, first: dict[str, Any], whole: pa.DataType) -> pa.Table:
         if isinstance(value, list):
             inner = label_type(value[0], nested=True) if value else None
             return inner and pa.list_(inner)
-        return (
-            pa.string()
-            if isinstance(value, str)
-            else whole
-            if nested and type(value) is int
-            else None
-        )
+        if isinstance(value, str):
+            return pa.string()
+        return whole if nested and type(value) is int else None
 
     types = {name: label_type(value, nested=False) for name, value in first.items()}
     schema = pa.schema([(name, kind) for name, kind in types.items() if kind is not None])

@@ -68,11 +68,9 @@ def number_text(numbers: pa.Array) -> pa.Array:
         return text
     values = filled(numbers, 0, np.float64)
     whole = (values == np.rint(values)) & (np.abs(values) < _FIRST_EXPONENT)
-    return (
-        concat(text, text_array(["", ".0"]).take(to_arrow(whole.view(np.int8))))
-        if whole.any()
-        else text
-    )
+    if not whole.any():
+        return text
+    return concat(text, text_array(["", ".0"]).take(to_arrow(whole.view(np.int8))))
 
 
 def duration_text(durations: pa.Array) -> pa.Array:
