@@ -139,7 +139,8 @@ class Request:
     reading: Reading
     ignore_case: bool
     keeps_points: bool = False
-    """Whether items such as 7.0 stay so. A warehouse spells them as those that it has stored."""
+    """Whether items such as 7.0 stay so, as in an append: only the stored items can tell whether
+    a day's 250.0 is a whole number, or a code beside 250.1."""
     notes: list[str] = field(default_factory=list)
 
     def read(self, data: Any) -> tuple[Rows, Roles]:

@@ -131,7 +131,6 @@ def assemble(rows: Rows) -> Assembly:
         if emptied.any():
             kept = ~emptied
             baskets = Sets(baskets.offsets[np.append(kept, True)], baskets.codes, baskets.labels)
-    vars(baskets)["item_counts"] = counts
 
     in_place = rows.groups.offsets is not None
     report = Report(
@@ -144,7 +143,7 @@ def assemble(rows: Rows) -> Assembly:
         returns=returns,
         emptied_baskets=groups.count - len(baskets),
     )
-    return Assembly(baskets, report, bought, kept)
+    return Assembly(baskets.with_item_counts(counts), report, bought, kept)
 
 
 def _gaps(codes: Int32s) -> int:

@@ -54,6 +54,11 @@ class Sets:
         return cls(np.arange(len(codes) + 1) * codes.shape[1], codes.ravel(), labels)
 
     @classmethod
+    def from_pair_keys(cls, keys: Int64s, labels: pa.Array) -> Self:
+        """Pairs, each given as ``higher code << 32 | lower code``."""
+        return cls.from_matrix(np.stack([keys & 0xFFFFFFFF, keys >> 32], axis=1), labels)
+
+    @classmethod
     def concat(cls, parts: Sequence["Sets"]) -> Self:
         """The sets of all parts in turn. Labels meet by their text; the first part's keep codes."""
         labels, aligned = parts[0].labels, []
@@ -80,9 +85,13 @@ class Sets:
         parallel(lambda i: set_kernels.tally(*parts[i], self.codes, counts[i]), range(len(parts)))
         return counts.sum(axis=0)
 
+    def with_item_counts(self, counts: Int64s) -> Self:
+        """These same sets, spared the counting of their items."""
+        vars(self)["item_counts"] = counts
+        return self
+
     def take(self, rows: Array) -> Self:
         """The sets at these positions, or where a mask is true."""
-        rows = arrays.for_kernel(np.flatnonzero(rows) if rows.dtype == bool else rows, np.int64)
         return type(self)(*gather(self.offsets, self.codes, rows), self.labels)
 
     def holding(self, items: Mask) -> tuple[Int64s, Int64s]:
@@ -135,9 +144,8 @@ class Sets:
         order = np.flatnonzero(counts >= min_count)
         order = order[np.argsort(-counts[order], kind="stable")]
         ranked = self.keep(order)
-        if len(ranked.codes) == counts[order].sum():
-            vars(ranked)["item_counts"] = counts[order]
-        return ranked
+        is_whole = len(ranked.codes) == counts[order].sum()
+        return ranked.with_item_counts(counts[order]) if is_whole else ranked
 
     def alphabetical(self) -> Self:
         """Coded in the order of the labels, so that comparing codes compares items."""
@@ -150,8 +158,16 @@ class Sets:
         return [[labels[c] for c in codes[bounds[i] : bounds[i + 1]]] for i in range(len(self))]
 
 
-def gather(offsets: Int64s, values: Int32s, rows: Int64s) -> tuple[Int64s, Int32s]:
-    """The offsets and values of some rows of a ragged array."""
+def ranges(starts: Int64s, offsets: Int64s) -> Int64s:
+    """Runs of rising positions, back to back: run ``i`` counts up from ``starts[i]``."""
+    positions = np.repeat(starts - offsets[:-1], np.diff(offsets))
+    positions += np.arange(offsets[-1])
+    return positions
+
+
+def gather(offsets: Int64s, values: Int32s, rows: Array) -> tuple[Int64s, Int32s]:
+    """The offsets and values of some rows of a ragged array, by position or by a mask."""
+    rows = arrays.for_kernel(np.flatnonzero(rows) if rows.dtype == bool else rows, np.int64)
     taken = arrays.empty(len(rows) + 1, np.int64)
     set_kernels.offsets_of_rows(offsets, rows, taken)
     out = arrays.empty(taken[-1], np.int32)

@@ -64,7 +64,7 @@ class Extension(ABC):
 
 def united(sets: Sets, images: Sets) -> Sets:
     """For each set, the union of ``images[code]`` over its codes."""
-    ends, codes = gather(images.offsets, images.codes, sets.codes.astype(np.int64))
+    ends, codes = gather(images.offsets, images.codes, sets.codes)
     return Sets.from_codes(ends.take(sets.offsets), codes, images.labels)
 
 

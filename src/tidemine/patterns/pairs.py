@@ -55,7 +55,7 @@ def frequent_pairs(
         found.append((held[0][frequent], held[1][frequent]))
         first = last
     keys, counts = _sum(found)
-    return Sets.from_matrix(np.stack([keys & 0xFFFFFFFF, keys >> 32], axis=1), labels), counts
+    return Sets.from_pair_keys(keys, labels), counts
 
 
 def _sum(parts: list[tuple[Int64s, Int64s]]) -> tuple[Int64s, Int64s]:

@@ -14,7 +14,7 @@ from tidemine.data import labels as naming
 from tidemine.data.columns import pick
 from tidemine.data.loading import transactions
 from tidemine.data.readers.frames import is_frame
-from tidemine.data.readers.values import as_text
+from tidemine.data.readers.values import cell_text
 from tidemine.data.sets import Sets
 from tidemine.data.source import Source
 from tidemine.data.thresholds import whole
@@ -148,7 +148,7 @@ def _carts(cart: Any) -> tuple[Sets, dict[str, pa.Array] | None]:
     else:
         listed = [cart] if isinstance(cart, str) or not isinstance(cart, Iterable) else list(cart)
         if not listed or isinstance(listed[0], str) or not isinstance(listed[0], Iterable):
-            present = [item for item in listed if as_text(item) is not None]
+            present = [item for item in listed if cell_text(item) is not None]
             names = tuple(dict.fromkeys(name.strip() for name in names_of(present)))
             return Sets.from_matrix(np.arange(len(names))[None], naming.text_array(names)), None
         carts = transactions(listed).baskets

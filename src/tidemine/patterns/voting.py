@@ -80,7 +80,7 @@ class Ballot:
 
         used = np.bincount(table.left, minlength=len(sets)) > 0
         trie, ends = trie_of(sets.take(used))
-        offsets, items = gather(sets.offsets, sets.codes, table.right.astype(np.int64))
+        offsets, items = gather(sets.offsets, sets.codes, table.right)
         sizes = np.diff(offsets)
         rules = np.repeat(np.arange(len(table), dtype=np.int32), sizes)
         keys = ends[(np.cumsum(used) - 1)[table.left[rules]]] << 32 | items

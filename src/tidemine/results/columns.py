@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from tidemine.data.coding import text_buffers
 from tidemine.data.columns import joined, list_parts
 from tidemine.data.labels import label_order
 from tidemine.data.sets import Sets, gather
@@ -41,7 +42,7 @@ def item_lists(sets: Sets, ids: Array | None = None) -> Column:
     """Lists of labels: row ``i`` shows set ``i``, or set ``ids[i]``."""
 
     def column(rows: Int64s) -> pa.Array | pa.ChunkedArray:
-        chosen = rows if ids is None else ids.take(rows).astype(np.int64)
+        chosen = rows if ids is None else ids.take(rows)
         return label_lists(*gather(sets.offsets, sets.codes, chosen), sets.labels)
 
     return column
@@ -79,9 +80,8 @@ def _spell(codes: Int32s, labels: pa.Array) -> pa.Array | None:
     """``labels.take(codes)``, which for text is several times faster done here."""
     if labels.type != pa.string() or len(codes) <= len(labels):
         return labels.take(arrays.to_arrow(codes))
-    _, bounds, data = labels.buffers()
-    starts = arrays.for_kernel(np.frombuffer(bounds, np.int32)[labels.offset :], np.int32)
-    text = np.concatenate([np.frombuffer(data, np.uint8), np.zeros(_BLOCK, np.uint8)])
+    starts, data = text_buffers(labels)
+    text = np.concatenate([data, np.zeros(_BLOCK, np.uint8)])
     ends = arrays.empty(len(codes) + 1, np.int32)
     size = _measure_text(codes, starts, ends)
     if size > _MOST_PER_CHUNK:

@@ -27,14 +27,14 @@ def _values(column: Column) -> Iterable[Any]:
     kind = column.type
     if is_text(kind):
         return _labels(column).tolist()
-    if column.null_count:
+    if column.null_count or not len(column):
         return column.to_pylist()
     if is_list(kind):
         lengths, flat = list_parts(column)
         bounds = offsets_of(lengths).tolist()
         return map(list(_values(flat)).__getitem__, map(slice, bounds, bounds[1:]))
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        return to_numpy(column, None).tolist()
+        return np.from_dlpack(joined(column)).tolist()
     return column.to_pylist()
 
 

@@ -17,7 +17,7 @@ from tidemine.data.thresholds import whole
 from tidemine.results.columns import Column, chunked
 from tidemine.results.objects import dicts
 from tidemine.results.provenance import Provenance
-from tidemine.runtime.arrays import Int64s
+from tidemine.runtime.arrays import Array, Int64s
 from tidemine.runtime.errors import TidemineError, suggest
 from tidemine.runtime.messages import counted
 from tidemine.runtime.threads import parallel
@@ -107,9 +107,15 @@ class Result(ABC):
         """The first `n` rows."""
         return self._view(self._rows[: whole("n", n, least=0)])
 
-    def take(self, rows: Sequence[int] | Int64s) -> Self:
-        """The rows at these positions."""
-        positions = np.asarray(rows, np.int64)
+    def take(self, rows: Sequence[int] | Array) -> Self:
+        """The rows at these positions, or where a mask is true."""
+        positions = np.asarray(rows, None if len(rows) else np.int64)
+        if positions.dtype == bool and positions.shape == (len(self),):
+            positions = np.flatnonzero(positions)
+        if positions.dtype.kind not in "iu" or positions.ndim != 1:
+            raise TidemineError(
+                f"`take` needs whole positions, or True or False for each of {len(self):,} rows."
+            )
         try:
             return self._view(self._rows[positions])
         except IndexError:

@@ -27,7 +27,7 @@ from tidemine.data.readers.files import (
 from tidemine.data.readers.header import HEAD_ROWS, width
 from tidemine.data.readers.lists import code_lists
 from tidemine.data.readers.margins import title_length, title_note
-from tidemine.data.readers.values import as_text
+from tidemine.data.readers.values import cell_text
 from tidemine.runtime.arrays import Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.limits import MAX_LINE
@@ -71,7 +71,7 @@ def read_lines(
 
 def sheet_lines(rows: list[list[Any]], notes: list[str]) -> tuple[Int64s, Coded]:
     """Likewise for the rows of a spreadsheet."""
-    head = ["\t".join(as_text(cell) or "" for cell in row) for row in rows[:HEAD_ROWS]]
+    head = ["\t".join(cell_text(cell) or "" for cell in row) for row in rows[:HEAD_ROWS]]
     if title := title_length(head, lambda cell: not any(cell in row for row in rows[HEAD_ROWS:])):
         notes.append(title_note(head))
     return without_blanks(*code_lists(rows[title:], None))

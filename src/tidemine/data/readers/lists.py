@@ -14,7 +14,7 @@ import pyarrow as pa
 from tidemine.data import coding
 from tidemine.data.coding import Coded
 from tidemine.data.columns import as_labels, is_list, joined, list_parts
-from tidemine.data.readers.values import arrow_column, as_text, library
+from tidemine.data.readers.values import arrow_column, cell_text, library
 from tidemine.runtime.arrays import Int64s, for_kernel, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.threads import GRAIN
@@ -61,7 +61,7 @@ def _items(basket: Any, position: int, separator: str | None) -> Any:
         return basket.tolist()
     if isinstance(basket, Iterable) and not isinstance(basket, bytes | Mapping):
         return list(basket)
-    if as_text(basket) is None:
+    if cell_text(basket) is None:
         return []
     raise TidemineError(f"Basket {position + 1:,} must be a list of items; got {basket!r:.60}.")
 

@@ -11,7 +11,7 @@ from tidemine.data.readers.files import File
 from tidemine.data.readers.header import HEAD_ROWS, find_header
 from tidemine.data.readers.options import Reading
 from tidemine.data.readers.table import Table, fold, unique_names
-from tidemine.data.readers.values import arrow_column, as_text
+from tidemine.data.readers.values import arrow_column, cell_text
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
 
@@ -79,7 +79,7 @@ class SpreadsheetTable(Table):
     def __init__(self, file: File, needs: Sequence[str], reading: Reading) -> None:
         sheets = read_sheets(file, reading.sheet)
         heads = {
-            name: [[as_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
+            name: [[cell_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
             for name, rows in sheets.items()
         }
         name, at = find_header(heads, needs, file.name)

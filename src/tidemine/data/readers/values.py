@@ -50,7 +50,7 @@ def _convert(values: Any) -> Column:
                 values = [_at_midnight(value) for value in values]
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
-        cells = [as_text(value) for value in values]
+        cells = [cell_text(value) for value in values]
     if any(isinstance(cell, list) for cell in cells):
         cells = [[cell] if isinstance(cell, str) else cell for cell in cells]
     return pa.array(cells)
@@ -61,12 +61,12 @@ def _at_midnight(value: Any) -> Any:
     return datetime.datetime.combine(value, datetime.time()) if is_date else value
 
 
-def as_text(value: Any) -> Any:
+def cell_text(value: Any) -> Any:
     """A value's text, a list of texts for a collection, or None for what is missing."""
     if isinstance(value, str):
         return value
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        return [as_text(part) for part in value]
+        return [cell_text(part) for part in value]
     if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:
         return None
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

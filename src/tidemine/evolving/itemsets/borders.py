@@ -65,7 +65,8 @@ class Borders(Upkeep):
             return counts
 
         frequent = pair_counts >= least
-        step.level_wise(count, lambda *_: (spelt(pairs[frequent], ledger), pair_counts[frequent]))
+        second = Sets.from_pair_keys(pairs[frequent], ledger.labels), pair_counts[frequent]
+        step.level_wise(count, lambda *_: second)
         return replace(
             self,
             pairs=pairs,
@@ -76,7 +77,10 @@ class Borders(Upkeep):
 
     def frequent(self, ledger: Ledger, min_count: int) -> Counted:
         pairs, longer = self.pair_counts >= min_count, self.longer_counts >= min_count
-        sets = [spelt(self.pairs[pairs], ledger), ledger.own(self.longer).take(longer)]
+        sets = [
+            Sets.from_pair_keys(self.pairs[pairs], ledger.labels),
+            ledger.own(self.longer).take(longer),
+        ]
         counts = np.concatenate(
             [ledger.counts, self.pair_counts[pairs], self.longer_counts[longer]]
         )
@@ -108,7 +112,7 @@ class Borders(Upkeep):
             item, partner = np.broadcast_arrays(some[:, None], partners)
             once = before[partner] | (partner < item)
             new = np.sort((np.maximum(item, partner) << 32 | np.minimum(item, partner))[once])
-            found = self._count_kept(step, spelt(new, ledger))
+            found = self._count_kept(step, Sets.from_pair_keys(new, ledger.labels))
             keys, counts = _merged(keys, counts, new[found > 0], found[found > 0])
         return keys, counts
 
@@ -125,11 +129,6 @@ class _Longer:
         self.room -= len(sets)
         if self.room < 0:
             raise TooManyResults("The negative border is too large to store.")
-
-
-def spelt(keys: Int64s, ledger: Ledger) -> Sets:
-    """Pairs as sets."""
-    return Sets.from_matrix(np.stack([keys & 0xFFFFFFFF, keys >> 32], axis=1), ledger.labels)
 
 
 def _pairs_in(baskets: Sets, step: Step) -> tuple[Int64s, Int64s]:

@@ -153,7 +153,7 @@ def _mined(step: Step, codes: Int64s, floor: int, roots: Mask | None) -> Tree:
     step.note_scan()
     baskets = ledger.gather(ledger.entries, ledger.names(codes[ranks]), labels, wanted)
     if roots is None:
-        vars(baskets)["item_counts"] = counts[ranks]
+        baskets = baskets.with_item_counts(counts[ranks])
     found = engine.mine(
         baskets,
         floor,

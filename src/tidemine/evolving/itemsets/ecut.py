@@ -14,7 +14,7 @@ import numpy as np
 
 from tidemine.data.set_kernels import position
 from tidemine.data.sets import Sets
-from tidemine.evolving.itemsets.borders import Borders, spelt
+from tidemine.evolving.itemsets.borders import Borders
 from tidemine.evolving.itemsets.ledger import Entry
 from tidemine.evolving.itemsets.upkeep import Step
 from tidemine.patterns.candidates import singles
@@ -60,9 +60,11 @@ class Ecut(Borders):
         if self.budget:
             frequent = np.flatnonzero(self.pair_counts >= step.min_count)
             pairs = self.pairs[frequent[np.argsort(-self.pair_counts[frequent], kind="stable")]]
-            room = count_sets(baskets, spelt(pairs, step.after)).cumsum()
+            room = count_sets(baskets, Sets.from_pair_keys(pairs, step.after.labels)).cumsum()
             pairs = np.sort(pairs[room <= self.budget * len(baskets.codes)])
-        listed = Sets.concat([singles(baskets.labels), spelt(pairs, step.after)])
+        listed = Sets.concat(
+            [singles(baskets.labels), Sets.from_pair_keys(pairs, step.after.labels)]
+        )
         return _Lists(*holders(baskets, listed), pairs, len(baskets))
 
     def _count_kept(self, step: Step, sets: Sets) -> Int64s:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from tidemine.data.set_kernels import words_for
-from tidemine.data.sets import Sets
+from tidemine.data.sets import Sets, ranges
 from tidemine.data.source import Counted
 from tidemine.patterns.trie import path_order
 from tidemine.runtime import arrays
@@ -60,7 +60,7 @@ def grafted(tree: Tree, other: Tree, roots: Mask) -> Tree:
     sizes = np.where(roots, np.diff(other.branches), np.diff(tree.branches))
     branches = arrays.offsets_of(sizes)
     starts = np.where(roots, other.branches[:-1] + len(tree.items), tree.branches[:-1])
-    nodes = np.repeat(starts - branches[:-1], sizes) + np.arange(branches[-1])
+    nodes = ranges(starts, branches)
     return Tree._make([*(np.append(tree[i], other[i]).take(nodes) for i in range(3)), branches])
 
 

@@ -101,8 +101,7 @@ class Step:
         codes = ledger.ranking(min_count)
         labels = ledger.labels.take(arrays.to_arrow(codes))
         baskets = ledger.gather(ledger.entries, ledger.names(codes), labels)
-        vars(baskets)["item_counts"] = ledger.counts[codes]
-        return baskets
+        return baskets.with_item_counts(ledger.counts[codes])
 
     def mine(self, min_count: int) -> Counted:
         """Every set that reaches `min_count`, found afresh."""

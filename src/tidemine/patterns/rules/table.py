@@ -8,7 +8,7 @@ import numpy as np
 
 from tidemine.data.order import pattern_order
 from tidemine.data.set_index import SetIndex
-from tidemine.data.sets import Sets
+from tidemine.data.sets import Sets, ranges
 from tidemine.data.source import Source
 from tidemine.patterns import engine
 from tidemine.patterns.counting import count_in
@@ -103,9 +103,7 @@ class RuleTable:
         sets = self.family.sets.take(ids)
         order = pattern_order(sets.offsets, sets.codes, self.family.counts[ids])
         sizes = np.diff(starts, append=len(self))[order]
-        rows = np.repeat(starts[order] - arrays.offsets_of(sizes)[:-1], sizes)
-        rows += np.arange(len(self))
-        return rows
+        return ranges(starts[order], arrays.offsets_of(sizes))
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tidemine.data import labels as naming
-from tidemine.data.sets import Sets
+from tidemine.data.sets import Sets, ranges
 from tidemine.patterns.sequences.timing import Clock
 from tidemine.runtime.arrays import Array, Int32s, Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError
@@ -110,11 +110,6 @@ class Histories:
         steps = Sets(steps.offsets[np.append(filled, True)], steps.codes, steps.labels)
         bounds = offsets_of(filled)[self.bounds]
         return replace(self, bounds=bounds, times=self.times[filled], steps=steps)
-
-
-def ranges(starts: Int64s, offsets: Int64s) -> Int64s:
-    """Runs of rising positions, back to back: run ``i`` counts up from ``starts[i]``."""
-    return np.repeat(starts - offsets[:-1], np.diff(offsets)) + np.arange(offsets[-1])
 
 
 def _run_offsets(who: Int32s, times: Array) -> Int64s:

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 from tidemine.data import labels as naming
 from tidemine.data.order import pattern_order
-from tidemine.data.sets import Sets, gather
-from tidemine.patterns.sequences.histories import ranges
+from tidemine.data.sets import Sets, gather, ranges
 from tidemine.results.columns import chunked, coded_lists, label_lists
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int32s, Int64s, offsets_of, to_arrow, to_numpy
@@ -63,7 +62,6 @@ class Patterns:
 
     def take(self, rows: Array) -> Self:
         """The patterns at these positions, or where a mask is true."""
-        rows = arrays.for_kernel(np.flatnonzero(rows) if rows.dtype == bool else rows, np.int64)
         return type(self)(*gather(self.offsets, self.tokens, rows), self.labels)
 
     def cuts(self, rows: Int64s) -> tuple[Int64s, Int64s]:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tidemine.data.coding import text_buffers
 from tidemine.data.columns import blanked, filled, is_list, joined, list_parts
 from tidemine.data.labels import text_array
 from tidemine.results.result import Result
@@ -120,9 +121,8 @@ def check_sides(table: pa.Table, name: str) -> None:
 
 def text_bytes(text: pa.Array) -> pa.Buffer:
     """The bytes of all the strings, back to back, uncopied."""
-    _, offsets, data = text.buffers()
-    bounds = np.frombuffer(offsets, np.int32)
-    return data[int(bounds[text.offset]) : int(bounds[text.offset + len(text)])]
+    bounds, data = text_buffers(text)
+    return pa.py_buffer(data[bounds[0] : bounds[-1]])
 
 
 def write_lines(
