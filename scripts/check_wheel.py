@@ -18,10 +18,10 @@ WORKS = [
     f"init shop.tm {ROLES} --customer customer --time bought_at --every month",
     "append shop.tm shop.csv",
     "rules shop.tm --where 'store = 7' --min-support 1% -o report.html",
-    "query \"MINE ITEMSETS FROM 'shop.tm' TOP 5\"",
+    "query \"MINE ITEMSETS FROM 'shop.tm' LIMIT 5\"",
     "estimate shop.tm 'sum(price)' --by region",
     "sketch shop.csv --column price --quantiles 0.5",
-    "cluster shop.csv --features price,quantity -k 3",
+    "cluster shop.csv --features price --features quantity -k 3",
 ]
 NEEDS = {
     "postgres": f"rules postgresql:///shop --table sales {ROLES}",
