@@ -1,6 +1,8 @@
 """Any slice, by any method, gives the answer of mining its rows afresh."""
 
 import random
+import sqlite3
+import time
 from collections import Counter
 
 import pyarrow as pa
@@ -19,6 +21,7 @@ from tests.warehouse.sales import (
     sales,
 )
 from tidemine.data.sets import Sets
+from tidemine.warehouse import catalog
 
 CUTS = [{"every": "week"}, {"every": "week", "split_by": "region"}, {"split_by": ["region"]}, {}]
 
@@ -197,3 +200,28 @@ def test_an_empty_warehouse_answers(make):
         assert len(tm.rules(shop.where("who = 3"), 0.1, method=method)) == 0
     assert shop.time_range() == (None, None)
     assert ROLES["item"] in shop.columns
+
+
+def test_a_catalog_at_rest_is_not_read_again_until_it_changes(make, monkeypatch):
+    monkeypatch.setattr(catalog, "_TICK", 0.05)
+    (writer := make()).append(sales(0))
+    reader = tm.Warehouse(writer.path)
+    time.sleep(0.06)
+    before = len(reader)
+    with monkeypatch.context() as patched:
+        patched.setattr(sqlite3, "connect", None)
+        assert len(reader) == before
+    writer.append(sales(2))
+    assert len(reader) == len(writer) > before
+
+
+@pytest.mark.parametrize("gone", ["who = 3", "who = 3 AND qty < 0 OR id % 50 = 1 AND price > 1"])
+def test_stored_counts_are_right_after_a_few_rows_are_deleted(make, eager, gone):
+    (shop := make(every="week", stored_support=0.04)).append(sales(0, 600, (0, 14)))
+    ledgers = {entry.text for entry in shop._version.of_kind("ledger").values()}
+    assert shop.delete(gone)
+    found = tm.itemsets(shop, min_count=50)
+    assert found.provenance.work["blocks_stored"] == 2
+    assert listed(found) == expected(shop.to_arrow(), 50)
+    after = {entry.text for entry in shop._version.of_kind("ledger").values()}
+    assert (after == ledgers) == (gone == "who = 3")  # whole baskets are only subtracted

@@ -1,6 +1,8 @@
 """Writing parts: the Parquet file of their rows, and all that is derived from it."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,12 +20,16 @@ from tidemine.warehouse import files, keys, values
 from tidemine.warehouse.assembly import as_table, coded_rows
 from tidemine.warehouse.catalog import Draft
 from tidemine.warehouse.cutting import first_varying
-from tidemine.warehouse.files import StoredFile, narrowed, packed
-from tidemine.warehouse.ledgers import Recorder
+from tidemine.warehouse.files import Damaged, StoredFile, narrowed, packed
+from tidemine.warehouse.ledgers import Recorded, Recorder
+from tidemine.warehouse.parts import Part, Piece
 from tidemine.warehouse.version import MAIN
 
 _LONGEST_END = 200
 """The catalog keeps the range of a text column only if both ends are at most this long."""
+
+_AT_HAND = 1 << 25
+"""The most cells that stay in memory, for the sample to be drawn from."""
 
 
 class Builder:
@@ -33,23 +39,33 @@ class Builder:
         self._draft, version = draft, draft.version
         self._settings = version.settings
         self._labels = self._known = version.labels
-        self._recorder = Recorder(draft)
+        self._recorder, self._room = Recorder(draft), _AT_HAND
 
-    def add(self, rows: pa.Table, append: str, block: str, period: int | None) -> str:
-        """Store rows in which those of each basket lie side by side. Returns the part's name."""
+    def add(self, pieces: Iterable[Piece]) -> None:
+        """Store each as a part. The next one's rows are written while one is counted."""
+        written = map(self._write, pieces)
+        with ThreadPoolExecutor(1) as writer:
+            ahead = writer.submit(next, written, None)
+            while (latest := ahead.result()) is not None:
+                ahead = writer.submit(next, written, None)
+                self.derive(*latest)
+
+    def _write(self, piece: Piece) -> tuple[str, Piece, StoredFile]:
+        rows, name = piece.rows, files.new_id()
         rows = rows.select([n for n in rows.column_names if rows[n].null_count < len(rows)] or [0])
-        name = files.new_id()
         try:
             stored = files.write(self._draft.folder, f"rows/{name}.parquet", self._parquet(rows))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise TidemineError(f"Parquet cannot hold a column; leave it out. {error}") from None
-        self.derive(name, rows, {"append": append, "block": block, "period": period}, stored)
-        return name
+        if self._room >= len(rows) * rows.num_columns:
+            self._draft.at_hand[name] = rows
+        self._room -= len(rows) * rows.num_columns
+        return name, piece._replace(rows=rows), stored
 
-    def derive(
-        self, name: str, rows: pa.Table, place: Mapping[str, Any], stored: StoredFile
-    ) -> None:
+    def derive(self, name: str, piece: Piece, stored: StoredFile) -> None:
         """List a part whose rows are written, and write its derived files."""
+        rows = piece.rows
+        place = {"append": piece.append, "block": piece.block, "period": piece.period}
         ranges = {n: _range(rows[n]) for n in rows.column_names if rows[n].null_count < len(rows)}
         record = {**place, "rows": len(rows), "columns": ranges}
         roles, written = self._settings.roles, {"rows": stored}
@@ -60,9 +76,22 @@ class Builder:
             baskets, described, packing = self._baskets(coded, rows, ranges)
             record |= described
             written["baskets"] = self._draft.write("derived/{}.baskets.arrow", packed(packing))
-            described, counts = self._recorder.count(baskets)
+            lessened = piece.cut_from and self._lessened(*piece.cut_from, coded.groups.count)
+            described, counts = lessened or self._recorder.count(baskets)
             record, written = record | described, written | counts
         self._draft.put("part", name, record, **written)
+
+    def _lessened(self, old: Part, removed: pa.Table, kept: int) -> Recorded | None:
+        """An old part's counts without some rows, if those are a few whole baskets."""
+        if old.ledger is None or not 0 < old.keyed - kept <= old.keyed // 4:
+            return None
+        version = self._draft.base
+        coded = coded_rows(as_table(removed), self._settings.roles)
+        if coded.groups.count + kept != old.keyed:
+            return None
+        with contextlib.suppress(Damaged):
+            return self._recorder.subtract(old, version.stored(assemble(coded).baskets))
+        return None
 
     def finish(self) -> None:
         self._recorder.finish()

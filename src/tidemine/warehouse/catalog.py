@@ -8,6 +8,7 @@ read-only folder can be read and no log keeps what was deleted.
 import contextlib
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -44,6 +45,9 @@ _PATIENCE = 60.0
 
 _MOMENT = 0.1
 """Seconds that a writer waits in silence, since the lock may be held just to log a question."""
+
+_TICK = 2.0
+"""The coarsest step of a file system's clock, in seconds. Writes within one may look alike."""
 
 
 class Draft:
@@ -92,13 +96,30 @@ class Catalog:
     def __init__(self, folder: Path) -> None:
         self.folder, self.shown = folder, printable(str(folder))
         self._uri = f"{(folder / NAME).as_uri()}?mode=rw"
+        self._path = str(folder / NAME)
         self._head: tuple[str, Version] = "", Version({})
+        self._rest: tuple[object, float, Version | None] = None, 0, None
+        """The file's status, when that was first seen, and what it held over a tick later."""
 
     def head(self) -> Version:
-        """The latest version."""
+        """The latest version. A file that has been at rest, and is unchanged, is not read again."""
+        status, now = self._status(), time.monotonic()
+        known, since, version = self._rest
+        if status is None or status != known:
+            since = now
+        elif version is self._head[1]:
+            return self._head[1]
         with self._connected() as connection:
             connection.execute("BEGIN")
-            return self._read(connection)
+            version = self._read(connection)
+        self._rest = status, since, version if now - since > _TICK else None
+        return version
+
+    def _status(self) -> object:
+        with contextlib.suppress(OSError):
+            found = os.stat(self._path)  # noqa: PTH116
+            return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        return None
 
     def pin(self, prepare: Callable[[Version], tuple[T, bool]]) -> T:
         """Run `prepare` on the latest version. It says whether it holds all the files it needs.

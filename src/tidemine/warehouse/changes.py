@@ -4,12 +4,13 @@ import contextlib
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tidemine.data.columns import blanked
-from tidemine.runtime.arrays import to_arrow
+from tidemine.runtime.arrays import Mask, to_arrow
 from tidemine.runtime.errors import TidemineError, suggest
 from tidemine.runtime.messages import counted
 from tidemine.warehouse import joining, keys
@@ -19,14 +20,11 @@ from tidemine.warehouse.cutting import Cuts, spelt_key
 from tidemine.warehouse.entries import Entry
 from tidemine.warehouse.files import Damaged
 from tidemine.warehouse.intake import Incoming
-from tidemine.warehouse.parts import Part
+from tidemine.warehouse.parts import Part, Piece
 from tidemine.warehouse.selection import Selection
 from tidemine.warehouse.version import MAIN, Version, schema_record
 
 _LONGEST_NAME = 200
-
-_AT_HAND = 1 << 25
-"""The most cells of an append that stay in memory, for the sample to be drawn from."""
 
 
 @dataclass(frozen=True)
@@ -138,10 +136,7 @@ def delete(draft: Draft, condition: str) -> Receipt:
     draft.is_forgetting = True
     _remove(draft, [part for part, _ in matched])
     builder = Builder(draft)
-    for part, mask in matched:
-        if mask is not None:
-            rows = part.read(version.schema).filter(to_arrow(~mask))
-            builder.add(rows, part.append, part.block, part.period)
+    builder.add(_left_of(part, mask, version) for part, mask in matched if mask is not None)
     builder.finish()
     _prune(draft)
     rows, baskets = (
@@ -152,6 +147,12 @@ def delete(draft: Draft, condition: str) -> Receipt:
     blocks = tuple(dict.fromkeys(part.block for part, _ in matched))
     summary = f"Deleted {counted(rows, 'row')} from {counted(len(blocks), 'block')}."
     return Receipt(summary, None, rows, max(baskets, 0), blocks)
+
+
+def _left_of(part: Part, removed: Mask, version: Version) -> Piece:
+    rows = part.read(version.schema)
+    left = part.holding(rows.filter(to_arrow(~removed)))
+    return left._replace(cut_from=(part, rows.filter(to_arrow(removed))))
 
 
 def _add(
@@ -181,13 +182,11 @@ def _add(
         _rewrite(draft, before, schema)
     if settings.roles.basket:
         _refuse_overlap(cuts.keys, draft.version.parts)
-    builder, written = Builder(draft), 0
-    for piece in cuts.pieces(name, number):
-        part = builder.add(piece.rows, name, piece.block, piece.period)
-        if written + len(piece.rows) <= _AT_HAND // rows.num_columns:
-            draft.at_hand[part] = piece.rows
-        written += len(piece.rows)
+    builder = Builder(draft)
+    builder.add(cuts.pieces(name, number))
     builder.finish()
+    listed: Iterable[Any] = draft.entries["part"].values()
+    written = sum(part.rows for part in listed if part.append == name)
     record = {"number": number, "digest": digest, "rows": written, "file": incoming.file}
     draft.put("append", name, record | {"at": int(time.time())})
     parts = [part for part in draft.version.parts if part.append == name]
@@ -214,16 +213,18 @@ def _rewrite(draft: Draft, before: Version, schema: pa.Schema) -> None:
     """Store every part again under wider types, so that all the Parquet files agree."""
     for kind in ("part", "items", "ledger"):
         draft.clear(kind)
-    builder = Builder(draft)
-    for part in before.parts:
+
+    def widened(part: Part) -> Piece:
         rows = part.read(before.schema)
         try:
-            rows = rows.cast(pa.schema([schema.field(name) for name in rows.column_names]))
+            return part.holding(rows.cast(pa.schema(map(schema.field, rows.column_names))))
         except pa.ArrowException as error:
             raise TidemineError(
                 f"This data needs wider types, which the stored rows do not fit: {error}"
             ) from None
-        builder.add(rows, part.append, part.block, part.period)
+
+    builder = Builder(draft)
+    builder.add(map(widened, before.parts))
     builder.finish()
 
 

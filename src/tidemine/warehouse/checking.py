@@ -10,7 +10,6 @@ from tidemine.warehouse.building import Builder
 from tidemine.warehouse.catalog import Catalog, Draft
 from tidemine.warehouse.entries import Entry
 from tidemine.warehouse.files import Damaged, StoredFile
-from tidemine.warehouse.parts import Part
 from tidemine.warehouse.sample import segments, upkeep
 from tidemine.warehouse.version import Version
 
@@ -83,7 +82,7 @@ def _repair(draft: Draft, faults: _Faults, everything: bool) -> None:
             draft.clear(kind)
     builder = Builder(draft)
     for part in filter(broken.__contains__, version.parts):
-        _derive(builder, part, version)
+        builder.derive(part.name, part.holding(part.read(version.schema)), part.files["rows"])
     builder.finish()
     for name in draft.version.of_kind("ledger").keys() - {p.ledger for p in draft.version.parts}:
         draft.remove("ledger", name)
@@ -92,8 +91,3 @@ def _repair(draft: Draft, faults: _Faults, everything: bool) -> None:
             tracking.rebuild(draft, entry)
     if everything or _stale(version) or any(entry.kind == segments.KIND for entry in broken):
         upkeep.repair(draft)
-
-
-def _derive(builder: Builder, part: Part, version: Version) -> None:
-    place = {"append": part.append, "block": part.block, "period": part.period}
-    builder.derive(part.name, part.read(version.schema), place, part.files["rows"])

@@ -1,7 +1,6 @@
 """Cutting an append into blocks, by period and by the `split_by` columns, a basket at a time."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,20 +15,13 @@ from tidemine.runtime.arrays import Array, Int64s, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted
 from tidemine.warehouse.assembly import as_table
+from tidemine.warehouse.parts import Piece
 from tidemine.warehouse.settings import Settings
 
 UNDATED = "undated"
 _NEVER = np.iinfo(np.int32).max
 _MONDAY = 3
 """Added to a day's number, it makes Mondays multiples of 7."""
-
-
-class Piece(NamedTuple):
-    """The rows that go to one block, with those of each basket side by side."""
-
-    block: str
-    period: int | None
-    rows: pa.Table
 
 
 class Cuts:
@@ -66,14 +58,14 @@ class Cuts:
         changes = np.any([np.diff(key[order]) != 0 for key in keys], axis=0) if keys else []
         offsets, rows = self._groups.collect(np.arange(len(self._rows), dtype=np.int32))
         for members in np.split(order, np.flatnonzero(changes) + 1) if len(self) else ():
-            period, first = number, members[:1]
+            period, title, first = number, append, members[:1]
             names = [as_text(split.take(first).decode())[0].as_py() for split in self._splits]
             if self._periods is not None:
                 period = int(self._periods[first[0]])
-                append = UNDATED if period == _NEVER else _name_of(period, self._settings.every)
-            block = "/".join([append, *(name or "null" for name in names)])
+                title = UNDATED if period == _NEVER else _name_of(period, self._settings.every)
+            block = "/".join([title, *(name or "null" for name in names)])
             taken = gather(offsets, rows, members)[1]
-            yield Piece(block, None if period == _NEVER else period, self._taken(taken))
+            yield Piece(append, block, None if period == _NEVER else period, self._taken(taken))
 
     def _taken(self, rows: Array) -> pa.Table:
         if np.all(np.diff(rows) == 1):

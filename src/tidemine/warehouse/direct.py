@@ -18,7 +18,7 @@ _DISORDER = 1.6
 
 def mine(selection: Selection, min_count: int, max_length: int | None, limit: int) -> Counted:
     """Stored codes are nearly ranked already, which mostly spares sorting every basket again."""
-    baskets = selection.baskets.gather()
+    baskets = selection.gather()
     frequent = np.flatnonzero(baskets.item_counts >= min_count)
     counts, positions = baskets.item_counts[frequent], np.arange(len(frequent))
     labels = selection.version.labels.take(arrays.to_arrow(frequent))

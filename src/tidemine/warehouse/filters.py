@@ -42,6 +42,7 @@ _MEMBERSHIPS = {
     "COMPARE_NOTEQUAL": False,
     "COMPARE_NOT_IN": False,
 }
+_TICKS = pa.int64()
 _DATE, _CLOCK = r"\d{4}-\d\d-\d\d", r"([ T]\d\d:\d\d:\d\d)?"
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -91,6 +92,8 @@ class _Order(_Test):
     value: pa.Scalar
 
     def _holds(self, ticks: Column) -> Mask:
+        if ticks.type == _TICKS and not ticks.null_count:  # this spares packing the bits
+            return getattr(np, self.order)(to_numpy(ticks, np.int64), self.value.as_py())
         return truth(pc.call_function(self.order, [ticks, self.value]))
 
     def passes(self, fetch: Fetch) -> Mask:
@@ -181,7 +184,9 @@ class Filter:
             self._test = self._compile(conditions.parse(condition), False)
         self.schema = pa.schema([fields[name] for name in names])
         """The columns that it reads."""
-        if not self._test.is_plain:  # refuse it now, even if no row will ever reach it
+        self.is_plain = self._test.is_plain
+        """Whether it runs without DuckDB, and so takes ticks too, and fails on no row."""
+        if not self.is_plain:  # refuse it now, even if no row will ever reach it
             self.passes(lambda name: pa.nulls(0, fields[name].type), 0)
 
     def judge(self, ranges: Callable[[str], Ranges], parts: int) -> Verdict:
@@ -267,7 +272,7 @@ def _by_label(holds: Callable[[Column], Mask], ticks: Column) -> Mask:
 
 
 def _among(ticks: Column, members: pa.Array) -> Mask:
-    if ticks.type == pa.int64() and not ticks.null_count:
+    if ticks.type == _TICKS and not ticks.null_count:
         numbers = to_numpy(members, np.int64)
         below, above = int(numbers.min()) - 1, int(numbers.max()) + 1
         if above - below < len(ticks) and abs(below) < 2**62:  # a table beats a hash fivefold

@@ -11,7 +11,7 @@ credit, as in lossy counting, and a new ledger starts now and then with those th
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +51,9 @@ _PAYBACK = 24
 """A new ledger starts once the bytes spent on sets without credit would pay for it twice."""
 
 _BYTE = 255
+
+Recorded: TypeAlias = tuple[dict[str, Any], dict[str, StoredFile]]
+"""What a part's counts add to its record and to its files."""
 
 
 def mine_codes(baskets: Sets, min_count: int, limit: int, max_length: int | None = None) -> Counted:
@@ -129,8 +132,7 @@ class Recorder:
             self._name, self._record = entry.name, dict(entry.record)
             self._sets, self._credit = ledger.sets, ledger.credit.copy()
 
-    def count(self, baskets: Sets) -> tuple[dict[str, Any], dict[str, StoredFile]]:
-        """What a part with these baskets adds to its record and to its files."""
+    def count(self, baskets: Sets) -> Recorded:
         alive = self._credit > 0
         live = int(np.count_nonzero(alive))
         if len(baskets) < LEAST_BASKETS or live > _SETS_PER_ITEM * len(baskets.codes):
@@ -146,6 +148,19 @@ class Recorder:
         self._credit = np.maximum(earned + counts - _UPKEEP * floor, 0, dtype=np.float32)
         self._record["waste"] += int(np.count_nonzero(self._credit == 0))
         self._is_changed = True
+        return self._write(self._name, floor, counts)
+
+    def subtract(self, old: Part, removed: Sets) -> Recorded:
+        """A part's counts without some baskets. No set can have risen to its floor."""
+        assert old.ledger is not None
+        sets = Ledger.of(self._draft.base, old.ledger).sets
+        lost = np.flatnonzero(sets.number_of(removed.item_counts > 0) == sets.lengths)
+        lost = lost[lost < old.counted]
+        counts = summed([old], old.counted).astype(np.int64)
+        counts[lost] -= count_sets(removed, sets.take(lost))
+        return self._write(old.ledger, old.floor, counts)
+
+    def _write(self, ledger: str, floor: int, counts: Int64s) -> Recorded:
         large = np.flatnonzero(counts > _BYTE)
         column = {
             "counts": np.minimum(counts, _BYTE).astype(np.uint8),
@@ -153,7 +168,7 @@ class Recorder:
             "excess": (counts[large] - _BYTE).astype(np.uint32),
         }
         stored = self._draft.write("derived/{}.counts.arrow", packed(column))
-        return {"ledger": self._name, "floor": floor, "counted": len(counts)}, {"counts": stored}
+        return {"ledger": ledger, "floor": floor, "counted": len(counts)}, {"counts": stored}
 
     def _count_all(self, baskets: Sets, mined: Counted) -> Int64s:
         """Add the mined sets that are new, and return the count of every set in the ledger."""

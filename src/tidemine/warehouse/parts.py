@@ -42,7 +42,9 @@ class Part(Entry):
         self.baskets: int = record.get("baskets", 0)
         self.size: int = record.get("size", 0)
         """The items in all its baskets."""
-        self.is_tidy: bool = not record.get("emptied")
+        self.keyed: int = self.baskets + record.get("emptied", 0)
+        """Its baskets, and those that returns have emptied."""
+        self.is_tidy = self.keyed == self.baskets
         """Whether every row is in a basket: returns have emptied none."""
         self.ledger: str | None = record.get("ledger")
         """The list of sets that its counts follow, if it has any."""
@@ -53,6 +55,10 @@ class Part(Entry):
         self.ranges = {name: Range(*ends) for name, ends in record["columns"].items()}
         self.ranges[BLOCK] = Range(self.block, self.block, 0)
         self.ranges[APPEND] = Range(self.append, self.append, 0)
+
+    def holding(self, rows: pa.Table) -> "Piece":
+        """Other rows in the same place."""
+        return Piece(self.append, self.block, self.period, rows)
 
     def range_of(self, column: str) -> Range:
         return self.ranges.get(column) or Range(None, None, self.rows)
@@ -110,6 +116,17 @@ class Part(Entry):
             return pa.DictionaryArray.from_arrays(to_arrow(np.zeros(rows, np.int32)), label)
         ticks = values.ticks_of([value], field.type)
         return pa.repeat(values.from_ticks(ticks, field.type)[0], rows)
+
+
+class Piece(NamedTuple):
+    """The rows for one part, with those of each basket side by side."""
+
+    append: str
+    block: str
+    period: int | None
+    rows: pa.Table
+    cut_from: tuple[Part, pa.Table] | None = None
+    """The part that they are left of, and the rows that it has lost."""
 
 
 class Pick(NamedTuple):
@@ -175,6 +192,14 @@ def gather(picks: Sequence[Pick], labels: pa.Array) -> Sets:
 
     each(copy, tasks)
     return Sets(offsets, codes, labels)
+
+
+def copy_baskets(rows: Int64s, offsets: Array, codes: Array, labels: pa.Array) -> Sets:
+    """Some of the baskets in one pair of stored arrays."""
+    ends, out = arrays.empty(len(rows) + 1, np.int64), arrays.empty(_size(rows, offsets), np.int32)
+    ends[0] = 0
+    _copy(rows, offsets, codes, 0, ends[1:], out)
+    return Sets(ends, out, labels)
 
 
 def _in_turn(function: Any, tasks: range) -> list[Any]:

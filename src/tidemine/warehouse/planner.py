@@ -12,7 +12,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from tidemine.data import labels as naming
 from tidemine.data.set_index import SetIndex, distinct
 from tidemine.data.sets import Sets
 from tidemine.data.source import Counted
@@ -60,7 +59,7 @@ def frequent(
 def count(selection: Selection, wanted: Sets) -> Int64s:
     """The number of baskets that hold each set, from stored counts where that is cheaper."""
     version, work = selection.version, Counter[str]()
-    coded = wanted.recode(naming.match(wanted.labels, version.labels), version.codes)
+    coded = version.stored(wanted)
     possible = coded.lengths == wanted.lengths
     sets = coded.take(possible)
     stored, rest = _divided(selection.baskets)

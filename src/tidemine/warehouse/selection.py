@@ -5,6 +5,7 @@ basket by the values stored for it, and only then a row by reading it.
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,17 +15,17 @@ import numpy as np
 import pyarrow as pa
 
 from tidemine.data.columns import Column
-from tidemine.data.labels import match
 from tidemine.data.readers.table import MemoryTable
 from tidemine.data.rows import assemble
 from tidemine.data.sets import Sets
 from tidemine.data.transactions import Transactions
-from tidemine.runtime.arrays import Mask, to_arrow
+from tidemine.runtime.arrays import Int64s, Mask, to_arrow
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.threads import parallel
 from tidemine.warehouse.assembly import as_table, basket_columns, coded_rows
 from tidemine.warehouse.filters import Filter, Ranges
 from tidemine.warehouse.parts import Part, Pick, by_basket, gather
+from tidemine.warehouse.resident import Resident
 from tidemine.warehouse.version import Version
 
 T = TypeVar("T")
@@ -112,29 +113,46 @@ class Selection:
         return version.cache[key]
 
     @cached_property
+    def _resident(self) -> tuple[Resident, Int64s] | None:
+        """The baskets that pass, where the version has a copy of them all that can tell."""
+        if self._open and (resident := Resident.of(self.version)):
+            rows = resident.passing(self._filter, self.parts)
+            return None if rows is None else (resident, rows)
+        return None
+
+    def gather(self) -> Sets:
+        """The baskets, in stored codes."""
+        return (
+            self._resident[0].take(self._resident[1]) if self._resident else self.baskets.gather()
+        )
+
+    @cached_property
     def baskets(self) -> Baskets:
         self._need_items()
-        whole = [part for part in self.parts if part not in self._open and part.baskets]
-        known, by_row, picks = list[Part](), list[Part](), list[Pick]()
-        if self._open:
-            names = self._filter.schema.names
+        whole, picks, by_row = list[Part](), list[Pick](), list[Part]()
+        found: Iterable[Pick]
+        if self._resident:
+            found = self._resident[0].picks(self._resident[1])
+        else:
+            whole = [part for part in self.parts if part not in self._open and part.baskets]
+            known, names = list[Part](), self._filter.schema.names if self._open else []
             for part in filter(self._open.__contains__, self.parts):
                 (known if all(map(part.knows, names)) else by_row).append(part)
-        for parts in runs(known, lambda part: part.baskets):
-            for pick in self._picks(parts):
-                if len(pick) == pick.part.baskets:
-                    whole.append(pick.part)
-                else:
-                    picks.append(pick)
+            found = itertools.chain.from_iterable(
+                map(self._picks, runs(known, lambda p: p.baskets))
+            )
+        for pick in found:
+            if len(pick) == pick.part.baskets:
+                whole.append(pick.part)
+            else:
+                picks.append(pick)
         rebuilt, reread, roles = [], 0, self.version.settings.roles
         for parts in runs(by_row, lambda part: part.rows):
             masks = self._row_masks(parts)
             whole += [part for part, mask in masks if mask is None]
             if cut := [(part, mask) for part, mask in masks if mask is not None]:
                 rows = as_table(_read(cut, self.version.chosen(basket_columns(roles))))
-                baskets = assemble(coded_rows(rows, roles)).baskets
-                codes = match(baskets.labels, self.version.labels)
-                rebuilt.append(baskets.recode(codes, self.version.codes))
+                rebuilt.append(self.version.stored(assemble(coded_rows(rows, roles)).baskets))
                 reread += len(cut)
         return Baskets(self.version.codes, whole, picks, rebuilt, reread)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tidemine.data import coding
 from tidemine.data.columns import is_list, truth
-from tidemine.data.labels import label_order
+from tidemine.data.labels import label_order, match
 from tidemine.data.readers.table import find_column, no_such_column
 from tidemine.data.sets import Sets
 from tidemine.runtime.arrays import Int32s, Mask, to_arrow
@@ -103,6 +103,10 @@ class Version:
         if self.items is not self.labels:
             codes = coding.translate(codes, self._without_gaps)
         return Sets(baskets.offsets, codes, self.items)
+
+    def stored(self, baskets: Sets) -> Sets:
+        """Sets in stored codes, without any item that is not stored."""
+        return baskets.recode(match(baskets.labels, self.labels), self.codes)
 
     def labelled(self, sets: Sets) -> Sets:
         """An answer in stored codes, coded in the order of the few labels that it uses."""
