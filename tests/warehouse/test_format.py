@@ -12,6 +12,7 @@ import pytest
 
 import tidemine as tm
 from tests.warehouse.sales import ROLES, contents, expected, listed, passing, sales
+from tidemine.warehouse import keys
 
 STORED = Path(__file__).parent / "stored"
 
@@ -46,3 +47,19 @@ def test_a_stored_warehouse_opens_answers_and_grows(name, tmp_path, eager):
     assert listed(shop.model("all").result()) == listed(tm.itemsets(shop, 0.1))
     latest = tm.itemsets(shop.where("_append = 3"), 0.1)
     assert listed(shop.model("recent").result()) == listed(latest)
+
+
+def test_fingerprints_are_those_that_were_stored():
+    ids = ["007", "-5", "A12", "9" * 18, "1" + "0" * 18, None]
+    assert keys.fingerprints(pa.table({"id": ids})).tolist() == [
+        7,
+        -3492256195756687722,
+        -3538018793387019738,
+        999999999999999999,
+        -2270227375485660904,
+        0,
+    ]
+    assert keys.fingerprints(pa.table({"a": [3, -5], "b": ["x", "8"]})).tolist() == [
+        -3447556860075629108,
+        6815109036404951063,
+    ]

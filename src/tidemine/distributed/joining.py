@@ -18,6 +18,7 @@ from typing import Any, Self
 import numpy as np
 
 from tidemine.data import labels as naming
+from tidemine.data.fingerprints import mixed
 from tidemine.data.report import Report
 from tidemine.distributed import keys as keying
 from tidemine.distributed.fragments import Fragments
@@ -46,7 +47,7 @@ class Outline:
         if not fragments.keys or not len(fragments):
             return cls(len(fragments), len(fragments.codes))
         prints = fragments.fingerprints()
-        hashes, size = keying.mixed(prints), min(_SAMPLE, len(prints))
+        hashes, size = mixed(prints), min(_SAMPLE, len(prints))
         hashes.partition(size - 1)
         span = int(prints.min()), int(prints.max())
         return cls(len(fragments), len(fragments.codes), span, np.sort(hashes[:size]))

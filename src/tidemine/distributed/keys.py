@@ -1,9 +1,4 @@
-"""Basket keys in one form for all files, and a 64-bit fingerprint of each.
-
-Keys meet by their text, as labels do. The fingerprint of a whole number, or of text that spells
-one, is the number: so files of rising ids are told apart by their ranges alone. Equal fingerprints
-only bring baskets together; whether they are one is decided by their keys.
-"""
+"""Basket keys in one form for all files. They meet by their text, as labels do."""
 
 from collections.abc import Sequence
 
@@ -12,11 +7,9 @@ import pyarrow as pa
 
 from tidemine.data import coding
 from tidemine.data.columns import Column, as_labels, filled, joined
+from tidemine.data.fingerprints import combined, mixed, of_text
 from tidemine.runtime import arrays
-from tidemine.runtime.arrays import Array, Int64s, i64
-from tidemine.runtime.kernels import kernel
-
-_MIX = 0x9E3779B97F4A7C15
+from tidemine.runtime.arrays import Array, Int64s
 
 
 def canonical(column: Column, name: str, is_time: bool) -> pa.Array:
@@ -44,18 +37,7 @@ def concatenated(parts: Sequence[pa.Array]) -> pa.Array:
 
 
 def fingerprints(keys: Sequence[pa.Array]) -> Int64s:
-    prints = _of_column(keys[0])
-    for column in keys[1:]:
-        prints = mixed(prints).view(np.int64) + _of_column(column)
-    return prints
-
-
-def mixed(prints: Int64s) -> Array:
-    """Fingerprints spread evenly over the unsigned numbers."""
-    words = prints.view(np.uint64) * np.uint64(_MIX)
-    words ^= words >> np.uint64(29)
-    words *= np.uint64(_MIX)
-    return words
+    return combined(map(_of_column, keys))
 
 
 def bucket_of(prints: Int64s, buckets: int) -> Array:
@@ -65,23 +47,4 @@ def bucket_of(prints: Int64s, buckets: int) -> Array:
 def _of_column(column: pa.Array) -> Int64s:
     if column.type == pa.int64():
         return filled(column, 0, np.int64)
-    _, ends, letters = column.buffers()
-    offsets = np.frombuffer(ends, np.int64, len(column) + 1, 8 * column.offset)
-    text = arrays.for_kernel(np.frombuffer(letters or b"", np.uint8), np.uint8)
-    prints = np.empty(len(column), np.int64)
-    _hash(np.array(offsets), text, prints)
-    return prints
-
-
-@kernel
-def _hash(offsets: Int64s, text: Array, prints: Int64s) -> None:
-    for row in range(len(prints)):
-        cell = text[offsets[row] : offsets[row + 1]]
-        negative = len(cell) > 0 and cell[0] == 45
-        state, number, is_number = np.uint64(1), 0, len(cell) <= 20
-        for letter in cell[int(negative) :]:
-            state = (state ^ np.uint64(letter)) * np.uint64(_MIX)
-            state ^= state >> np.uint64(32)
-            is_number &= 48 <= letter <= 57
-            number = number * 10 + (i64(letter) - 48)
-        prints[row] = (-number if negative else number) if is_number else np.int64(state)
+    return of_text(column, any_number=True)

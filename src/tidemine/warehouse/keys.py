@@ -1,15 +1,13 @@
-"""Finding out whether any basket is stored already, without reading the warehouse.
-
-Each key has a 64-bit fingerprint. That of a whole number, or of text that spells one, is the
-number, so ids that rise with time rule out old parts by their range alone.
-"""
+"""Finding out whether any basket is stored already, by the stored fingerprints of the keys."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
+from tidemine.data.aggregates import Groups
 from tidemine.data.columns import Column, filled, joined
+from tidemine.data.fingerprints import MIX, combined, of_text
 from tidemine.data.labels import as_text, text_array
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Int64s, Mask, to_arrow
@@ -18,39 +16,16 @@ from tidemine.runtime.threads import parallel
 from tidemine.warehouse import values
 from tidemine.warehouse.parts import Part
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-
 
 def fingerprints(keys: pa.Table) -> Int64s:
-    prints = _of_column(keys.column(0))
-    for column in keys.columns[1:]:
-        mixed = prints.view(np.uint64) * _MIX
-        prints = ((mixed ^ mixed >> 29) * _MIX).view(np.int64) + _of_column(column)
-    return prints
+    return combined(map(_of_column, keys.columns))
 
 
 def _of_column(column: Column) -> Int64s:
     if values.is_ticked(column.type):
         return filled(values.to_ticks(column), 0, np.int64)
     text = as_text(joined(column)).fill_null(text_array(["0"])[0]).cast(pa.large_string())
-    _, ends, letters = text.buffers()
-    offsets = np.frombuffer(ends, np.int64)[text.offset : text.offset + len(text) + 1]
-    prints = np.empty(len(text), np.int64)
-    letters = arrays.for_kernel(np.frombuffer(letters or b"", np.uint8), np.uint8)
-    _hash(arrays.for_kernel(offsets, np.int64), letters, prints)
-    return prints
-
-
-@kernel
-def _hash(offsets: Int64s, letters: Array, prints: Int64s) -> None:
-    for row in range(len(prints)):
-        state, number, is_number = np.uint64(1), np.int64(0), True
-        for letter in letters[offsets[row] : offsets[row + 1]]:
-            state = (state ^ np.uint64(letter)) * _MIX
-            state ^= state >> np.uint64(32)
-            is_number &= bool(48 <= letter <= 57 and number < 10**17)
-            number = number * 10 + (np.int64(letter) - 48) if is_number else np.int64(0)
-        prints[row] = number if is_number else np.int64(state)
+    return of_text(text, any_number=False)
 
 
 def first_stored(keys: pa.Table, parts: Sequence[Part]) -> tuple[int, Part, int] | None:
@@ -84,19 +59,15 @@ def first_stored(keys: pa.Table, parts: Sequence[Part]) -> tuple[int, Part, int]
 
 def _among(keys: pa.Table, part: Part) -> Mask:
     """Which keys a part really holds: fingerprints can be equal by chance."""
-    stored = part.read(keys.schema)
-    codes, size = np.zeros(len(keys) + len(stored), np.int64), len(keys)
-    for ours, theirs in zip(keys.columns, stored.columns, strict=True):
-        coded = joined(pa.chunked_array(ours.chunks + theirs.chunks)).dictionary_encode("encode")
-        pairs = codes * len(coded.dictionary) + arrays.to_numpy(coded.indices, np.int64)
-        codes = arrays.to_numpy(to_arrow(pairs).dictionary_encode().indices, np.int64)
-    return np.isin(codes[:size], codes[size:])
+    both = pa.concat_tables([keys, part.read(keys.schema)])
+    codes = Groups.of(both.columns, len(both)).codes
+    return np.isin(codes[: len(keys)], codes[len(keys) :])
 
 
 @kernel
 def _mark(prints: Int64s, shift: int, sieve: Array) -> None:
     for value in prints:
-        bit = np.uint64(value) * _MIX >> np.uint64(shift)
+        bit = np.uint64(value) * MIX >> np.uint64(shift)
         sieve[bit >> np.uint64(3)] |= np.uint8(1 << (np.int64(bit) & 7))
 
 
@@ -105,7 +76,7 @@ def _sift(stored: Int64s, low: int, shift: int, sieve: Array, out: Int64s) -> in
     size = 0
     for above in stored:
         value = np.uint64(above) + np.uint64(low)
-        bit = value * _MIX >> np.uint64(shift)
+        bit = value * MIX >> np.uint64(shift)
         out[size] = np.int64(value)
         size += sieve[bit >> np.uint64(3)] >> (np.int64(bit) & 7) & 1
     return size
