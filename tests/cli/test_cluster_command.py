@@ -67,3 +67,27 @@ def test_a_mistake_is_named(cli, options, message):
     run = cli(f"cluster rows.csv {options}")
     assert run.status
     assert message in " ".join(run.err.split())
+
+
+@pytest.mark.parametrize("method", ["dbscan --eps 2", "clique"])
+def test_a_saved_model_labels_other_rows_afresh(cli, method):
+    cli(f"cluster rows.csv --ignore id --method {method} --save m.model")
+    ROWS[::-1].to_csv("other.csv", index=False)
+    found = printed(cli("cluster other.csv --model m.model"))
+    assert found["cluster"].tolist() == tm.load("m.model").labels_[::-1].tolist()
+    sizes = printed(cli('cluster other.csv --model m.model --where "id < 100" --show clusters'))
+    assert sizes["rows"].sum() == 100
+
+
+def test_standardized_centres_are_in_the_files_units(cli):
+    ROWS.assign(b=ROWS["b"] * 1e6).to_csv("wide.csv", index=False)
+    found = printed(cli("cluster wide.csv --ignore id -k 3 --standardize"))
+    labels = tm.KMeans(3, standardize=True).fit_predict(X)
+    assert list(found["b"]) == pytest.approx(list(ROWS.groupby(labels)["b"].mean() * 1e6))
+
+
+def test_it_says_what_the_methods_of_density_found_out(cli):
+    assert "would be cores with --eps" in cli("cluster rows.csv --method dbscan --eps 1e-6").err
+    run = cli("cluster rows.csv --ignore id --method clique --min-lift none --format table")
+    assert "Chose --min-support" in run.err
+    assert run.out.strip() == tm.Clique(min_lift=None).fit(ROWS[["a", "b"]]).to_text()

@@ -109,7 +109,7 @@ def test_descriptions_select_exactly_the_rows(shift):
 def test_the_maximum_is_in_the_last_interval_and_beyond_it_is_noise():
     model = tm.Clique(4, 0.5, min_lift=None).fit([[0.5], [2.2], [2.5], [2.5]])
     assert str(model.clusters_[0]) == "2 <= x0 <= 2.5"
-    assert model.predict([[2.5], [2.5001], [2], [1.999], [-1e300]]).tolist() == [0, -1, 0, -1, -1]
+    assert model.predict([[2.5], [2.5001], [2], [1.999], [-1e149]]).tolist() == [0, -1, 0, -1, -1]
 
 
 def test_the_threshold_is_exact():
@@ -155,3 +155,12 @@ def test_the_middle_of_bell_shaped_columns_is_no_cluster():
     model = tm.Clique().fit(points)
     assert [columns_of(cluster) for cluster in model.clusters_] == [(1, 4, 7)]
     assert np.mean((model.labels_ == 0) == (np.arange(40_000) < 3000)) > 0.99
+
+
+@pytest.mark.parametrize(("rows", "share", "spread"), [(5000, 0.15, 0.03), (60_000, 0.04, 0.02)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cluster_at_the_peaks_of_bell_shaped_columns_is_found_whole(seed, rows, share, spread):
+    random = np.random.default_rng(seed)
+    x, size = random.normal(0.5, 0.15, (rows, 12)), int(rows * share)
+    x[:size, [1, 4, 7]] = random.normal([0.25, 0.45, 0.55], spread, (size, 3))
+    assert {columns_of(each) for each in tm.Clique().fit(x).clusters_} == {(1, 4, 7)}

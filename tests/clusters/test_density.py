@@ -139,3 +139,26 @@ def test_a_model_of_the_first_format_opens_and_carries_on(name, sizes):
     model.replace(table(1, 200), table(2, 200))
     refit = model.fresh().fit(pa.concat_tables([table(0, 200), table(2, 200)]))
     assert np.array_equal(model.labels_, refit.labels_)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_tracked_labels_keep_the_order_of_the_warehouse(make, scaled, tmp_path):
+    model = tm.DBSCAN(0.2, standardize=True) if scaled else make()
+    shop = tm.Warehouse.create(tmp_path / "rows.tm")
+    shop.append(table(0, 200))
+    shop.track("groups", model)
+    for seed in (1, 2):
+        shop.append(table(seed, 200))
+    shop.replace(2, table(3, 150))
+    found = shop.model("groups")
+    assert np.array_equal(found.labels_, found.predict(shop.to_arrow()))
+
+
+def test_other_rows_are_tabulated_with_their_noise(make):
+    model = make().fit(table(0))
+    found = model.tabulate(table(1)).to_pydict()
+    labels, sizes = np.unique(model.predict(table(1)), return_counts=True)
+    held = {
+        label: size for label, size in zip(found["cluster"], found["rows"], strict=True) if size
+    }
+    assert held == dict(zip(labels, sizes, strict=True))

@@ -348,3 +348,21 @@ def test_a_stored_model_still_predicts_and_learns(name):
     new = pa.table({"b": [0.0, 0.0], "a": [1.0, 99.0]})
     assert model.predict(new).tolist() == [0, 1]
     assert model.partial_fit(new).to_arrow()["rows"].to_pylist() == [3001, 2001]
+
+
+@pytest.mark.parametrize("rows", [600, 20_000])
+def test_given_centres_keep_their_labels_and_their_local_optimum(rows, tmp_path):
+    x = np.random.default_rng(0).normal(np.resize([0, 20, 40, 200], rows), 1)[:, None]
+    start = np.array([[201.0], [20], [199]])
+    model = tm.KMeans(3, init=start).fit(x)
+    theirs = cluster.KMeans(3, init=start, tol=0).fit(x)
+    assert model.cluster_centers_ == pytest.approx(theirs.cluster_centers_, abs=0.2)
+    assert model.inertia_ > 2 * tm.KMeans(3).fit(x).inertia_
+    model.save(tmp_path / "m.model")
+    assert tm.load(tmp_path / "m.model").partial_fit(x).predict([[0]]) == 1
+
+
+@pytest.mark.parametrize("init", ["random", [[0, 0]], [[0], [1]], [[0, 0], [1, np.nan]]])
+def test_wrong_centres_are_refused(init):
+    with pytest.raises(tm.TidemineError, match="`init`"):
+        tm.KMeans(2, init=init).fit(np.eye(2))

@@ -48,3 +48,8 @@ def test_mistakes_are_named(X, y, message):
 
     with pytest.raises(tm.TidemineError, match=message):
         read()
+
+
+def test_baskets_are_refused():
+    with pytest.raises(tm.TidemineError, match="plain table"):
+        tm.TreeClassifier().fit(tm.transactions([["a", "b"], ["b"]]), "region")

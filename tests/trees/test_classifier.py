@@ -196,3 +196,24 @@ def test_a_stray_cell_does_not_turn_numbers_into_categories(stray, rows, tmp_pat
         tm.TreeClassifier().fit(path, "y")
     assert tm.TreeClassifier(categorical="size").fit(path, "y").score(path, "y") == 1
     assert tm.TreeClassifier().fit({"doors": ["2", "3", "5+"]}, [0, 0, 1]).get_n_leaves() == 2
+
+
+def test_the_leaves_of_two_trees_meet_in_one_condition_for_each_column():
+    def grown(plans, age):
+        rows = pd.DataFrame([(p, a) for p in plans for a in range(60)], columns=["plan", "age"])
+        return (
+            tm.TreeClassifier().fit(rows, rows["plan"].isin(plans[:2]) & (rows["age"] > age)).tree_
+        )
+
+    a, b = grown(["c", None, "d", "e", "f"], 30), grown(["a", "c", "b", "g", "h"], 40)
+    rows = pa.table({"plan": ["c", "c", None, "z"], "age": [35, 50, 50, 50]})
+    found = [
+        sorted(a.describe_shared(ours, b, theirs))
+        for ours, theirs in zip(a.locate(rows), b.locate(rows), strict=True)
+    ]
+    assert found == [
+        ["30 < age <= 40", "plan in {c, (missing)}"],
+        ["age > 40", "plan = c"],
+        ["age > 40", "plan = (missing)"],
+        ["age > 40", "plan not in {a, c, (missing)}"],
+    ]

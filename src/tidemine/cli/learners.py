@@ -1,4 +1,4 @@
-"""Fit, score and predict: the flow that the commands of all classifiers share."""
+"""Fit, score and predict: the flow that the commands of the learners share."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -51,6 +51,19 @@ class TableOptions(Options):
             [*(name for name in dict.fromkeys(names) if name not in dropped), *kept]
         )
 
+    def load(self, kind: Any, path: str, settings: Mapping[str, Any]) -> Any:
+        """A saved model, if no option was given that only a fit could use."""
+        if given := [*settings, *(name for name in ("features", "ignore") if getattr(self, name))]:
+            raise TidemineError(f"`{given[0]}` is for fitting; leave it out with `model`.")
+        import tidemine as tm
+
+        if not isinstance(model := tm.load(path), kind):
+            raise TidemineError(
+                f"{printable(path)} holds a {type(model).__name__}, which is for another command. "
+                "Give `model` a file that this command wrote with `save`."
+            )
+        return model
+
 
 class LearningOptions(Options):
     title = "Learning"
@@ -78,10 +91,7 @@ class LearningOptions(Options):
         """
         table, target, predict = self.table, self.target, self.predict
         if self.model is not None:
-            given = (*settings, *(n for n in ("features", "ignore") if getattr(table, n)))
-            if given:
-                raise TidemineError(f"`{given[0]}` is for fitting; leave it out with `model`.")
-            learner = kind.load(self.model)
+            learner = table.load(kind, self.model, settings)
             if target is not None:
                 _report(learner, table.open(), target, table.source)
         elif target is None:
@@ -92,8 +102,7 @@ class LearningOptions(Options):
             features = counted(learner.n_features_in_, "feature")
             log.info(f"Fitted on {counted(len(examples), 'row')} and {features}.")
         if self.save is not None:
-            learner.save(self.save)
-            log.info(f"Saved the model to {printable(self.save)}.")
+            keep(learner, self.save)
         if self.test is not None:
             if target is None:
                 raise TidemineError("`test` needs `target`, the column of classes.")
@@ -103,6 +112,11 @@ class LearningOptions(Options):
             output.emit(with_column(rows, "predicted", learner.predict(rows)))
         elif self.model is None or output.output is not None:
             describe(learner)
+
+
+def keep(learner: Any, path: str) -> None:
+    learner.save(path)
+    log.info(f"Saved the model to {printable(path)}.")
 
 
 def _report(learner: Any, rows: Any, target: str, name: str) -> None:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tidemine.clusters.clusterer import check_number
 from tidemine.clusters.features import Features
 from tidemine.clusters.lloyd import lloyd
 from tidemine.clusters.scanning import LARGEST, Centred
 from tidemine.clusters.tree import Tree
 from tidemine.clusters.ward import agglomerate
 from tidemine.learning.errors import BadInput
+from tidemine.learning.settings import check_number
 from tidemine.runtime.arrays import Floats
 
 _AGGLOMERATED = 8192
@@ -31,10 +31,11 @@ class Birch(Centred):
             if that is more.
         threshold: The largest radius of an entry, to start with. It rises when the tree is full.
         branching_factor: The most entries in a node.
+        standardize: Measure each column in the standard deviations of the first rows given.
         compute_labels: Whether to read the rows again for ``labels_``. By default, those in memory.
     """
 
-    _stored = ("cluster_centers_", "threshold_")
+    _stored = ("_cluster_centers", "threshold_")
 
     random_state = 0
     threshold_: float
@@ -46,16 +47,18 @@ class Birch(Centred):
         memory_mb: float | None = None,
         threshold: float = 0.0,
         branching_factor: int = 63,
+        standardize: bool = False,
         compute_labels: bool | None = None,
     ) -> None:
         self.n_clusters, self.memory_mb, self.threshold = n_clusters, memory_mb, threshold
         self.branching_factor, self.compute_labels = branching_factor, compute_labels
+        self.standardize = standardize
 
     @property
     def subcluster_centers_(self) -> Floats:
         """The mean of each entry of the tree."""
         self._check_fitted()
-        return self._entries.means
+        return self._unscaled(self._entries.means)
 
     @property
     def subcluster_weights_(self) -> Floats:
@@ -66,7 +69,8 @@ class Birch(Centred):
     @property
     def subcluster_labels_(self) -> Any:
         """The cluster of each entry."""
-        return self._label(self.subcluster_centers_)
+        self._check_fitted()
+        return self._label(self._entries.means)
 
     def _learn(self, buffers: Iterable[Features], random: np.random.Generator) -> None:
         width, count = self.n_features_in_, self.n_clusters
@@ -77,11 +81,11 @@ class Birch(Centred):
             tree.add(rows)
         self._entries, self.threshold_ = tree.entries(), float(tree.threshold)
         if count is None:
-            self.cluster_centers_ = self._entries.means
+            self._cluster_centers = self._entries.means
             return
         tree.condense(max(_AGGLOMERATED, 2 * count))
         start = agglomerate(tree.entries().distinct(), count).means
-        self.cluster_centers_ = lloyd(self._entries, start, 100).clusters.means
+        self._cluster_centers = lloyd(self._entries, start, 100).clusters.means
 
     def _capacity(self, width: int) -> int:
         count = self.n_clusters or 1

@@ -1,12 +1,9 @@
 """The base of every clusterer: checked numbers in; labels, a table and a picture out."""
 
-# ruff: noqa: N803
-
-import numbers
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +12,12 @@ from sklearn.base import ClusterMixin
 from tidemine.clusters import table
 from tidemine.clusters.features import Features
 from tidemine.clusters.lanes import LANES, fused, load, splat, summed
-from tidemine.data.blocks import Block
+from tidemine.data.model import State
 from tidemine.data.regions import OUTSIDE, Regions
 from tidemine.learning.errors import BadInput
 from tidemine.learning.estimator import Learner
 from tidemine.learning.examples import Batch, Examples
+from tidemine.learning.settings import check_flag
 from tidemine.runtime.arrays import Array, Floats, Int64s, for_kernel
 from tidemine.runtime.kernels import kernel
 from tidemine.runtime.threads import over_spans
@@ -34,23 +32,25 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
     A subclass writes:
 
     - ``fit(X, y=None, ...)``, which opens X with ``Examples.of(X, None, sample_weight)``, and
-      ``partial_fit``, which opens it with `_batch`. Both read it with `scan` or `matrix`, which
-      refuse text, NaN and infinity. They compute first and assign last, with `_remember` for the
-      first rows. `update` calls ``partial_fit(examples)``, never with an empty block; a model that
-      removes blocks writes `_change`, or `_update` and `_remove`, itself.
-    - `_label` and `_clusters`; and `_state` and `_restore`, extending those of `Learner`.
+      ``partial_fit``, which opens it with `_batch`. Both read it with `_matrix`, which refuses
+      text, NaN and infinity. They compute first and assign last, with `_begin` for the first rows.
+    - `_update` or `_change`, for blocks.
+    - `_label` and `_clusters`; and `_state` and `_restore`, extending those of this class.
 
-    It may write `_describe`, `_noise`, `_points` and `to_arrow`, if it has more to say. It gets
-    `predict`, `fit_predict`, `fit_regions`, `to_arrow`, `to_text`, `plot` and a repr.
+    It may write `_describe`, `_noise`, `_points` and `to_arrow`, if it has more to say. Private
+    methods work in the units of `_matrix`, and public ones in the user's.
     """
 
     labels_: Int64s
-    _largest: ClassVar[float] = np.inf
-    """The largest number that `predict` takes."""
+    standardize = False
+    _scale: Floats | None = None
+    """What each column is divided by."""
+    _largest: ClassVar[float]
+    """The largest number that the distances allow."""
 
     @abstractmethod
     def _label(self, rows: Floats) -> Array:
-        """The cluster of each of these rows, as `matrix` gives them. There is at least one."""
+        """The cluster of each of these rows, as `_matrix` gives them. There is at least one."""
 
     @abstractmethod
     def _clusters(self) -> Features:
@@ -66,11 +66,11 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
 
     def _describe(self, cluster: int) -> Sequence[str]:
         """Where a cluster is, as conditions for ``compare``."""
-        return table.whereabouts(self._clusters(), self._names, cluster)
+        return table.whereabouts(self._in_units(self._clusters()), self._names, cluster)
 
     def predict(self, X: Any) -> Int64s:
         """The cluster of each row of X, which may be a file or a warehouse. Noise is -1."""
-        parts = [self._label(rows) for rows, _ in scan(self._known(X), self._largest)]
+        parts = [self._label(self._matrix(batch)) for batch in self._known(X).batches()]
         return np.concatenate(parts, dtype=np.int64) if parts else np.empty(0, np.int64)
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Int64s:
@@ -86,7 +86,12 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
     def to_arrow(self) -> pa.Table:
         """A row for each cluster: its size, share and radius, and its centre in each column."""
         self._check_fitted()
-        return table.of(self._clusters(), self._names, self._noise())
+        return table.of(self._in_units(self._clusters()), self._names, self._noise())
+
+    def tabulate(self, X: Any, sample_weight: Any = None) -> pa.Table:
+        """Sizes, shares, radii and centres, for the rows of X as `predict` labels them."""
+        found, noise = self._measure(self._known(X, None, sample_weight))
+        return table.of(self._in_units(found), self._names, noise)
 
     def to_text(self, n: int = 20) -> str:
         """The first `n` rows of `to_arrow`, to fit the terminal."""
@@ -105,11 +110,12 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
         else:
             examples = self._known(X)
             step = max(1, len(examples) // plotting.POINTS)
-            parts = [rows[::step].copy() for rows, _ in scan(examples)]
+            parts = [self._matrix(batch)[::step].copy() for batch in examples.batches()]
             points = (rows := np.concatenate(parts), self._label(rows)) if parts else None
-        return plotting.figure(self._clusters(), self._names, points, x, y)
+        points = points and (self._unscaled(points[0]), points[1])
+        return plotting.figure(self._in_units(self._clusters()), self._names, points, x, y)
 
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:  # noqa: N803
         settings = super().__repr__(N_CHAR_MAX)
         return f"{settings}\n{self.to_text()}" if self.__sklearn_is_fitted__() else settings
 
@@ -125,26 +131,58 @@ class Clusterer(ClusterMixin, Learner):  # type: ignore[misc]
             return self._known(X, None, sample_weight)
         return Examples.of(X, None, sample_weight, empty=True)
 
-    def _update(self, block: Block) -> None:
-        if len(examples := Examples.of_block(block, labelled=False)):
-            self.partial_fit(examples)
+    def _begin(self, first: Examples) -> None:
+        """Take the features, and their scale if it is asked for, from the first rows."""
+        check_flag("standardize", self.standardize)
+        self._scale = None
+        if self.standardize:
+            parts = [
+                Features.rows(self._matrix(batch), batch.weights).total()
+                for batch in first.batches()
+            ]
+            total = Features.pooled(parts)
+            spreads = total.spreads[0]
+            self._scale = np.where(spreads > 1e-14 * np.abs(total.means[0]), spreads, 1)
+        self._remember(first.names, first.named)
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add a batch of rows."""
-        raise NotImplementedError
+    def _matrix(self, batch: Batch) -> Floats:
+        """Finite rows for kernels. They may be the user's own: copy to keep or to change."""
+        rows = for_kernel(batch.matrix(checked=False), np.float64)
+        if self._scale is not None:
+            with np.errstate(over="ignore"):
+                rows = rows / self._scale
+        if not sum(over_spans(_squares, rows.size, rows.reshape(-1))) < self._largest**2:
+            batch.matrix()  # names a column with NaN or infinity
+            if (sizes := np.abs(rows).max(axis=0)).max() > self._largest:
+                raise BadInput(
+                    f"Column {batch.names[sizes.argmax()]!r} holds a number beyond "
+                    f"{self._largest:g}, which is too large for distances. Scale it down, or leave "
+                    "out that row."
+                )
+        return rows
 
+    def _unscaled(self, rows: Floats) -> Floats:
+        return rows if self._scale is None else rows * self._scale
 
-def matrix(batch: Batch, largest: float = np.inf) -> Floats:
-    """Finite rows, ready for kernels. They may be the user's own: copy to keep or to change."""
-    rows = for_kernel(batch.matrix(checked=False), np.float64)
-    if not sum(over_spans(_squares, rows.size, rows.reshape(-1))) < largest**2:
-        sizes = np.abs(batch.matrix()).max(axis=0)
-        if sizes.max() > largest:
-            raise BadInput(
-                f"Column {batch.names[sizes.argmax()]!r} holds a number beyond {largest:g}, which "
-                "is too large for distances. Scale it down, or leave out that row."
-            )
-    return rows
+    def _in_units(self, clusters: Features) -> Features:
+        weights, means, scatter = clusters
+        return Features(weights, self._unscaled(means), self._unscaled(self._unscaled(scatter)))
+
+    def _measure(self, examples: Examples) -> tuple[Features, float]:
+        """The rows of each cluster, and the weight of the noise."""
+        found = Features.zeros(self._clusters().size + 1, self.n_features_in_)
+        for batch in examples.batches():
+            rows = self._matrix(batch)
+            labels = self._label(rows) - NOISE
+            found = Features.pooled([found, Features.of(rows, labels, found.size, batch.weights)])
+        return found.take(slice(1, None)), float(found.weights[0])
+
+    def _state(self) -> State:
+        return super()._state() | ({} if self._scale is None else {"scale": self._scale})
+
+    def _restore(self, state: State, version: int) -> None:
+        super()._restore(state, version)
+        self._scale = state.get("scale")
 
 
 @kernel
@@ -158,23 +196,6 @@ def _squares(first: int, last: int, values: Floats) -> float:
     return total
 
 
-def scan(examples: Examples, largest: float = np.inf) -> Iterator[tuple[Floats, Floats | None]]:
-    """One pass: the `matrix` of each batch, which has rows, and its weights if any were given."""
-    for batch in examples.batches():
-        yield matrix(batch, largest), batch.weights
-
-
-def check_number(
-    name: str, value: Any, least: float = 0, *, whole: bool = False, most: float = np.inf
-) -> None:
-    """Refuse a setting that is not a finite number from `least` to `most`."""
-    kind, noun = (numbers.Integral, "a whole number") if whole else (numbers.Real, "a number")
-    number = float(value) if isinstance(value, kind) and not isinstance(value, bool) else np.nan
-    if not (least <= number <= most and number < np.inf):
-        span = f"{least:g} or more" if most == np.inf else f"from {least:g} to {most:g}"
-        raise BadInput(f"`{name}` must be {noun}, {span}; got {value!r}.")
-
-
 @dataclass(frozen=True)
 class _Regions:
     model: Clusterer
@@ -184,3 +205,10 @@ class _Regions:
 
     def describe(self, region: int) -> Sequence[str]:
         return self.model._describe(region)
+
+    def describe_shared(self, region: int, other: "_Regions", others: int) -> Sequence[str]:
+        """Two centres do not add up as conditions do, so each is named as its side's."""
+        ours, theirs = self.describe(region), other.describe(others)
+        if ours == theirs:
+            return ours
+        return [f"a's cluster ({', '.join(ours)})", f"b's cluster ({', '.join(theirs)})"]

@@ -4,6 +4,7 @@ Sums of squares about the origin lose every digit on data that lies far from it.
 summed about its own first row instead, and features merge through the gaps between their means.
 """
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -98,9 +99,11 @@ class Features(NamedTuple):
 
     def distinct(self) -> "Features":
         """Groups with equal means as one, in an order that depends on the means alone."""
-        whole = np.dtype((np.void, 8 * self.means.shape[1]))
-        keys, labels = np.unique((self.means + 0.0).view(whole).ravel(), return_inverse=True)
-        return self.merged(labels, len(keys))
+        bits = (self.means + 0.0).view(np.uint64)
+        order = np.argsort((bits ^ bits >> np.uint64(32)) @ _multipliers(bits.shape[1]))
+        bits, labels = bits.take(order, 0), np.zeros(self.size, np.int64)
+        labels[order[1:]] = np.cumsum((bits[1:] != bits[:-1]).any(axis=1))
+        return self.merged(labels, int(labels.max(initial=-1)) + 1)
 
     def about(self, centres: Floats) -> "Features":
         """With the scatter measured from other centres, which take the place of the means."""
@@ -109,8 +112,14 @@ class Features(NamedTuple):
 
     def _merged(self, labels: Int64s, count: int) -> "Features":
         made = self.zeros(count, self.means.shape[1])
-        _merge(*self, labels, *made, np.zeros(made.means.shape))
+        merge_into(*self, labels, *made, np.zeros(made.means.shape))
         return made
+
+
+@functools.cache
+def _multipliers(width: int) -> Array:
+    """Those of a hash of rows. To sort by it is ten times as quick as to sort the rows."""
+    return np.random.default_rng(0).integers(2**64, size=width, dtype=np.uint64) | np.uint64(1)
 
 
 def parts(rows: int, work: int) -> list[slice]:
@@ -172,7 +181,7 @@ def finish(totals: Floats, pivots: Floats, squares: Floats, sums: Floats) -> Non
 
 
 @kernel
-def _merge(
+def merge_into(
     weights: Floats,
     means: Floats,
     scatter: Floats,
@@ -182,6 +191,7 @@ def _merge(
     squares: Floats,
     sums: Floats,
 ) -> None:
+    """Make a feature of the lines with each label, in arrays of zeros."""
     for line in range(len(weights)):
         if labels[line] >= 0 and weights[line] > 0:
             add(

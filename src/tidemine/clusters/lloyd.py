@@ -4,9 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tidemine.clusters.features import Features
+from tidemine.clusters.features import Features, merge_into, parts
 from tidemine.clusters.lanes import LANES, if_less, load, store, summed
-from tidemine.clusters.nearest import Centres, blocked, distances, padded
+from tidemine.clusters.nearest import (
+    Centres,
+    blocked,
+    distances,
+    label_nearest,
+    padded,
+    put_in_blocks,
+)
 from tidemine.clusters.ward import agglomerate
 from tidemine.runtime.arrays import Floats, Int64s
 from tidemine.runtime.kernels import inlined, kernel
@@ -27,11 +34,55 @@ def lloyd(entries: Features, centres: Floats, max_iter: int, tol: float = 0.0) -
     """Lloyd's steps, until one saves no more than `tol` of the error."""
     error, steps = np.inf, 0
     while True:
-        clusters = Centres.of(centres).gather(entries, len(centres))[1].filled()
+        blocks = Centres.of(centres)
+        if len(parts(entries.size, blocks.work)) == 1:
+            made = Features.zeros(*centres.shape)
+            scratch = (
+                np.empty(centres.shape),
+                np.empty(entries.size, np.int64),
+                np.empty(entries.size),
+            )
+            error, more = _steps(
+                *entries, *blocks, *made, *scratch, error, int(max_iter) - steps, float(tol)
+            )
+            return Partition(made.filled(), error, steps + more)
+        clusters = blocks.gather(entries, len(centres))[1].filled()
         before, error, centres = error, float(clusters.scatter.sum()), clusters.means
         steps += 1
         if steps == max_iter or before - error <= tol * error:
             return Partition(clusters, error, steps)
+
+
+@kernel
+def _steps(
+    weights: Floats,
+    means: Floats,
+    scatter: Floats,
+    places: Floats,
+    scales: Floats,
+    offsets: Floats,
+    totals: Floats,
+    centres: Floats,
+    squares: Floats,
+    sums: Floats,
+    labels: Int64s,
+    costs: Floats,
+    error: float,
+    max_iter: int,
+    tol: float,
+) -> tuple[float, int]:
+    """The same steps for too few entries to share out, where Python would take half of the time."""
+    for step in range(1, max_iter + 1):
+        label_nearest(means, places, scales, offsets, labels, costs)
+        totals[:], squares[:], sums[:] = 0, 0, 0
+        merge_into(weights, means, scatter, labels, totals, centres, squares, sums)
+        before, error = error, squares.sum()
+        if before - error <= tol * error:
+            return error, step
+        put_in_blocks(centres, places)
+        for cluster in range(len(totals)):
+            offsets[cluster] = 0 if totals[cluster] else np.inf
+    return error, max_iter
 
 
 def search(

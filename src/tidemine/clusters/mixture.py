@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from tidemine.clusters import em
-from tidemine.clusters.clusterer import check_number
 from tidemine.clusters.compression import Guide
 from tidemine.clusters.features import Features
 from tidemine.clusters.nearest import Centres
 from tidemine.clusters.restarts import search
 from tidemine.clusters.scanning import Compressor
 from tidemine.learning.errors import BadInput
+from tidemine.learning.settings import check_number
 from tidemine.runtime.arrays import Floats, Int64s
 
 

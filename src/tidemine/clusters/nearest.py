@@ -45,7 +45,7 @@ class Centres(NamedTuple):
         """The centre at which each row costs least, and that cost."""
         labels, costs = np.empty(len(rows), np.int64), np.empty(len(rows))
         parallel(
-            lambda cut: _nearest(rows[cut], *self, labels[cut], costs[cut]),
+            lambda cut: label_nearest(rows[cut], *self, labels[cut], costs[cut]),
             parts(len(rows), self.work),
         )
         return labels, costs
@@ -56,7 +56,7 @@ class Centres(NamedTuple):
 
         def one(cut: slice) -> Features:
             own = entries.take(cut)
-            _nearest(own.means, *self, labels[cut], np.empty(own.size))
+            label_nearest(own.means, *self, labels[cut], np.empty(own.size))
             return own._merged(labels[cut], count)
 
         return labels, Features.pooled(parallel(one, parts(entries.size, self.work)))
@@ -76,12 +76,16 @@ def aligned(*shape: int) -> Floats:
 
 def blocked(means: Floats) -> Floats:
     """Lines of numbers by block, column and lane."""
-    whole, rest = divmod(len(means), LANES)
-    made = aligned(whole + bool(rest), means.shape[1], LANES)
-    lines = made.transpose(0, 2, 1)
-    lines[:whole] = means[: whole * LANES].reshape(whole, LANES, means.shape[1])
-    lines[whole:, :rest] = means[whole * LANES :]
+    made = aligned(padded(len(means)) // LANES, means.shape[1], LANES)
+    put_in_blocks(arrays.for_kernel(means, np.float64), made)
     return made
+
+
+@kernel
+def put_in_blocks(means: Floats, places: Floats) -> None:
+    for line in range(len(means)):
+        for column in range(means.shape[1]):
+            places[line // LANES, column, line % LANES] = means[line, column]
 
 
 @inlined
@@ -129,7 +133,7 @@ def nearest(
 
 
 @kernel
-def _nearest(
+def label_nearest(
     rows: Floats, places: Floats, scales: Floats, offsets: Floats, labels: Int64s, costs: Floats
 ) -> None:
     for row in range(len(rows)):

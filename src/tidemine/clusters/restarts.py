@@ -1,6 +1,6 @@
 """The search for a good mixture: EM, and moves that EM's own steps cannot make."""
 
-from typing import Any
+import math
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from tidemine.clusters.em import Fit, Mixture, Shape, climb
 from tidemine.clusters.features import Features
 from tidemine.clusters.nearest import Centres
 from tidemine.runtime.arrays import Floats, Mask
+from tidemine.runtime.kernels import inlined, kernel, shared
 
 _ROUNDS = 8
 _WORTH_A_ROUND = 0.01
@@ -96,31 +97,64 @@ def _split(
 
 def _merged(mixture: Mixture, count: int, shape: Shape) -> Mixture:
     """At most `count` components, by always merging the pair whose rows then cost least more."""
-    shares, means, variances = (part.copy() for part in mixture)
+    merged, size = Mixture(*(part.copy() for part in mixture)), len(mixture.shares)
+    scratch = np.empty(size), np.empty((size, size)), np.empty(mixture.means.shape[1])
+    _merge(*merged, shape.spherical, count, *scratch)
+    return Mixture(*(part[merged.shares > 0] for part in merged))
 
-    def costs(shares: Floats, variances: Floats) -> Floats:
-        return shares * (np.log(variances).sum(axis=-1) - 2 * np.log(shares))
 
-    def joint(at: int, others: Any) -> Mixture:
-        total = shares[at] + shares[others]
-        part, gaps = (shares[others] / total)[..., None], means[others] - means[at]
-        spread = (1 - part) * (variances[at] + part * gaps**2) + part * variances[others]
-        if shape.spherical:
-            spread[:] = spread.mean(axis=-1, keepdims=True)
-        return Mixture(total, means[at] + part * gaps, spread)
+@kernel
+def _merge(
+    shares: Floats,
+    means: Floats,
+    variances: Floats,
+    spherical: bool,
+    count: int,
+    costs: Floats,
+    losses: Floats,
+    joint: Floats,
+) -> None:
+    """A component that is merged into another is left with no share."""
+    size, kept = len(shares), -1
+    for at in range(size):
+        costs[at] = _cost(shares[at], variances[at])
+    for _ in range(size - count):
+        least, left, right = np.inf, 0, 0
+        for a in range(size):
+            for b in range(a + 1, size if shares[a] else 0):
+                if shares[b]:
+                    if kept < 0 or a == kept or b == kept:
+                        cost = _join(shares, means, variances, spherical, a, b, joint)
+                        losses[a, b] = cost - costs[a] - costs[b]
+                    if losses[a, b] < least or not right:
+                        least, left, right = losses[a, b], a, b
+        costs[left], kept = _join(shares, means, variances, spherical, left, right, joint), left
+        part = shares[right] / (shares[left] + shares[right])
+        shares[left], shares[right] = shares[left] + shares[right], 0
+        for column in range(len(joint)):
+            means[left, column] += part * (means[right, column] - means[left, column])
+            variances[left, column] = joint[column]
 
-    def losses(at: int) -> Floats:
-        total, _, spread = joint(at, slice(None))
-        lost = np.where(alive, costs(total, spread) - own - own[at], np.inf)
-        lost[at] = np.inf
-        return lost
 
-    own, alive = costs(shares, variances), np.ones(len(shares), bool)
-    table = np.array([losses(at) for at in range(len(shares))])
-    for _ in range(len(shares) - count):
-        kept, gone = divmod(int(table.argmin()), len(shares))
-        shares[kept], means[kept], variances[kept] = joint(kept, gone)
-        own[kept], alive[gone] = costs(shares[kept], variances[kept]), False
-        table[gone] = table[:, gone] = np.inf
-        table[kept] = table[:, kept] = losses(kept)
-    return Mixture(shares[alive], means[alive], variances[alive])
+@shared
+def _join(
+    shares: Floats, means: Floats, variances: Floats, spherical: bool, a: int, b: int, out: Floats
+) -> float:
+    """The cost of two components as one, whose variances go to `out`."""
+    part, total = shares[b] / (shares[a] + shares[b]), 0.0
+    for column in range(len(out)):
+        gap = means[b, column] - means[a, column]
+        out[column] = (1 - part) * (variances[a, column] + part * gap * gap)
+        out[column] += part * variances[b, column]
+        total += out[column]
+    for column in range(len(out) if spherical else 0):
+        out[column] = total / len(out)
+    return _cost(shares[a] + shares[b], out)
+
+
+@inlined
+def _cost(share: float, variances: Floats) -> float:
+    logs = -2 * math.log(share)
+    for variance in variances:
+        logs += math.log(variance)
+    return share * logs

@@ -7,12 +7,11 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pyarrow as pa
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
-from tidemine.clusters import compression, table
-from tidemine.clusters.clusterer import Clusterer, check_number, matrix
+from tidemine.clusters import compression
+from tidemine.clusters.clusterer import Clusterer
 from tidemine.clusters.compression import Guide, Summary
 from tidemine.clusters.features import Features
 from tidemine.clusters.nearest import Centres
@@ -22,6 +21,7 @@ from tidemine.data.readers.values import library
 from tidemine.data.records import BATCH_ROWS
 from tidemine.learning.errors import BadInput, NotFitted, as_bad_input
 from tidemine.learning.examples import Examples
+from tidemine.learning.settings import check_flag, check_number
 from tidemine.runtime.arrays import Array, Floats, Int64s
 from tidemine.runtime.messages import counted, log
 
@@ -70,14 +70,16 @@ class Scanner(Clusterer):
     def _centres(self) -> Centres:
         return Centres.of(self._means())
 
+    def _start(self) -> Floats | None:
+        """The centres that the user gave to start from."""
+        return None
+
     def _buffer_rows(self, width: int) -> int:
         return _rows_in(128, width)
 
     def _check_settings(self) -> None:
-        if not isinstance(self.compute_labels, bool | np.bool_ | None):
-            raise BadInput(
-                f"`compute_labels` must be True, False or None; got {self.compute_labels!r}."
-            )
+        if self.compute_labels is not None:
+            check_flag("compute_labels", self.compute_labels)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from these rows alone, in one scan. X may be a file or a warehouse."""
@@ -101,10 +103,6 @@ class Scanner(Clusterer):
         """Add a batch. Each cluster keeps its label, as far as it is still there."""
         examples = self._batch(X, sample_weight)
         return self._add(examples, self._labels(examples))
-
-    def tabulate(self, X: Any, sample_weight: Any = None) -> pa.Table:
-        """Like `to_arrow`, for the rows of X: one scan, which counts them exactly."""
-        return table.of(self._measure(self._known(X, None, sample_weight)), self._names)
 
     @property
     def labels_(self) -> Int64s:  # type: ignore[override]
@@ -143,12 +141,12 @@ class Scanner(Clusterer):
         if examples.weights is not None and not 1e-50 < examples.weights.max() < 1e50:
             raise BadInput("The largest `sample_weight` must lie from 1e-50 to 1e50; rescale them.")
         width, fitted = len(examples.names), self.__sklearn_is_fitted__()
-        before = self._means() if fitted else None
         if not fitted:
             with as_bad_input():
                 self._seed = int(check_random_state(self.random_state).randint(2**31))
             self._entries, self._turns = Features.zeros(0, width), 0
-            self._remember(examples.names, examples.named)
+            self._begin(examples)
+        before = self._means() if fitted else self._start()
         self._turns += 1
         held = None
         if labelled and not examples.streamed and len(examples) * width <= _HELD:
@@ -191,11 +189,11 @@ class Scanner(Clusterer):
         size, left = self._buffer_rows(width), len(examples)
         if isinstance(examples.data, np.ndarray):
             for batch in examples.batches(size):
-                yield Features.rows(matrix(batch, LARGEST), batch.weights)
+                yield Features.rows(self._matrix(batch), batch.weights)
             return
         buffer, filled = None, 0
         for batch in examples.batches(_BATCH):
-            rows = Features.rows(matrix(batch, LARGEST), batch.weights)
+            rows = Features.rows(self._matrix(batch), batch.weights)
             while rows.size:
                 buffer = buffer or Features.rows(np.empty((min(size, left), width)))
                 taken = min(rows.size, buffer.size - filled)
@@ -206,12 +204,12 @@ class Scanner(Clusterer):
                     yield buffer
                     buffer, filled, left = None, 0, left - filled
 
-    def _measure(self, examples: Examples) -> Features:
+    def _measure(self, examples: Examples) -> tuple[Features, float]:
         centres, means = self._centres(), self._means()
         found = Features.zeros(*means.shape)
         for rows in self._buffers(examples):
             found = Features.pooled([found, centres.gather(rows, len(means))[1]])
-        return found.about(means)
+        return found.about(means), 0
 
     def _label(self, rows: Floats) -> Array:
         return self._centres().nearest(rows)[0]
@@ -239,7 +237,13 @@ class Scanner(Clusterer):
 class Centred(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scanner):  # type: ignore[misc]
     """A clusterer that gives each row to the nearest of its ``cluster_centers_``."""
 
-    cluster_centers_: Floats
+    _cluster_centers: Floats
+
+    @property
+    def cluster_centers_(self) -> Floats:
+        """The centre of each cluster, in the columns' own units."""
+        self._check_fitted()
+        return self._unscaled(self._cluster_centers)
 
     @property
     def inertia_(self) -> float:
@@ -252,22 +256,22 @@ class Centred(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scanner):  # ty
         from scipy.spatial.distance import cdist
 
         examples = self._known(X)
-        found = [cdist(rows.means, self.cluster_centers_) for rows in self._buffers(examples)]
+        found = [cdist(rows.means, self._cluster_centers) for rows in self._buffers(examples)]
         return np.concatenate(found) if found else np.empty((0, self._n_features_out))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of squared distances from each row to its centre."""
-        return -float(self._measure(self._known(X, None, sample_weight)).scatter.sum())
+        return -float(self._measure(self._known(X, None, sample_weight))[0].scatter.sum())
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
+        return len(self._cluster_centers)
 
     def _means(self) -> Floats:
-        return self.cluster_centers_
+        return self._cluster_centers
 
     def _reorder(self, order: Int64s) -> None:
-        self.cluster_centers_ = self.cluster_centers_[order]
+        self._cluster_centers = self._cluster_centers[order]
 
 
 class Compressor(Scanner):

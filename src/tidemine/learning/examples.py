@@ -16,6 +16,7 @@ from tidemine.data.readers.opening import read_table
 from tidemine.data.readers.table import Table, find_column, no_such_column
 from tidemine.data.readers.values import library
 from tidemine.data.records import BATCH_ROWS, RowSource, records
+from tidemine.data.source import Source
 from tidemine.learning import classes
 from tidemine.learning.classes import Target
 from tidemine.learning.errors import BadInput, BadType, as_bad_input
@@ -194,8 +195,12 @@ def _opened(X: Any) -> Examples:
         return Examples(_numbered(X.shape[1]), False, X)
     if isinstance(X, str | os.PathLike):
         X = records(X)
-    if isinstance(X, RowSource):
-        X = X.pinned()
+    if isinstance(X, RowSource | Source):
+        if not hasattr(X := X.pinned(), "row_count"):
+            raise BadType(
+                f"A learner takes a plain table, and a {type(X).__name__} object holds baskets. "
+                "Give it a data frame, a file, tm.records(...) or a warehouse."
+            )
         index = getattr(X, "index", ())
         return Examples(tuple(name for name in X.columns if name not in index), True, X)
     if isinstance(X, Table) or (is_frame(X) and not hasattr(X, "tocsr")):

@@ -1,9 +1,6 @@
 """`SVMClassifier`: the estimator and model in front of the solvers."""
 
-# ruff: noqa: N803
-
 import math
-import numbers
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -20,6 +17,7 @@ from tidemine.learning import classes as labels
 from tidemine.learning.errors import BadInput, NotFitted, as_bad_input
 from tidemine.learning.estimator import Classifier
 from tidemine.learning.examples import Batch, Examples
+from tidemine.learning.settings import check_flag, check_number
 from tidemine.runtime.arrays import Array, Floats
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted
@@ -35,6 +33,7 @@ from tidemine.svm.training import Training
 METHODS = ("auto", "smo", "chunking", "newton", "proximal", "squashing", "reduced", "greedy")
 LINEAR_ONLY = ("newton", "proximal", "squashing")
 MAX_CLASSES = 1000
+_TINY, _HUGE = 1e-300, 1e100
 
 
 class _WhileOpen:
@@ -95,7 +94,7 @@ class SVMClassifier(Classifier):
     def __init__(
         self,
         kernel: str = "linear",
-        C: float = 1.0,
+        C: float = 1.0,  # noqa: N803
         method: str = "auto",
         *,
         gamma: float | str = "scale",
@@ -336,20 +335,15 @@ class SVMClassifier(Classifier):
                 "from auto, smo, chunking, reduced and greedy."
             )
         for name in ("C", "tol", "cache_size"):
-            _check_positive(name, getattr(self, name), numbers.Real, "a number above 0")
-        if self.gamma not in ("scale", "auto"):
-            _check_positive("gamma", self.gamma, numbers.Real, "scale, auto or a number above 0")
+            check_number(name, getattr(self, name), _TINY, most=_HUGE)
+        if isinstance(self.gamma, str) and self.gamma not in ("scale", "auto"):
+            raise BadInput(f"`gamma` must be scale, auto or a number; got {self.gamma!r}.")
+        if not isinstance(self.gamma, str):
+            check_number("gamma", self.gamma, _TINY, most=_HUGE)
         if self.max_iter is not None:
-            _check_positive("max_iter", self.max_iter, numbers.Integral, "1 or more")
-        wanted = f"a whole number from 1 to {MAX_WIDTH:,}"
-        _check_positive("basis_size", self.basis_size, numbers.Integral, wanted, MAX_WIDTH)
-        if not isinstance(self.standardize, bool | np.bool_):
-            raise BadInput(f"`standardize` must be True or False; got {self.standardize!r}.")
-
-
-def _check_positive(name: str, value: Any, kind: Any, wanted: str, most: float = 1e100) -> None:
-    if isinstance(value, bool) or not isinstance(value, kind) or not 0 < value <= most:
-        raise BadInput(f"`{name}` must be {wanted}; got {value!r}.")
+            check_number("max_iter", self.max_iter, 1, whole=True)
+        check_number("basis_size", self.basis_size, 1, whole=True, most=MAX_WIDTH)
+        check_flag("standardize", self.standardize)
 
 
 def _checked(classes: Array) -> Array:

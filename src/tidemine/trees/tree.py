@@ -1,6 +1,6 @@
 """A fitted tree, and the ways to look at it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -72,10 +72,20 @@ class Tree:
 
     def describe(self, region: int) -> Sequence[str]:
         """The conditions that lead to a node."""
+        return [condition.text() for condition in self._path(region).values()]
+
+    def describe_shared(self, region: int, other: "Tree", others: int) -> Sequence[str]:
+        """Where a node meets one of another tree of the same columns, a condition for each."""
+        path = dict(self._path(region))
+        for feature, condition in other._path(others).items():
+            path[feature] = path[feature].met(condition) if feature in path else condition
+        return [condition.text() for condition in path.values()]
+
+    def _path(self, node: int) -> Mapping[int, Condition]:
         visit = Visit(0, 0, None, {})
-        while visit.node != region:
-            visit = self._child(visit, region < self.nodes.table[visit.node, NO])
-        return [condition.text() for condition in visit.path.values()]
+        while visit.node != node:
+            visit = self._child(visit, node < self.nodes.table[visit.node, NO])
+        return visit.path
 
     def walk(self, max_depth: int | None = None) -> Iterator[Visit]:
         stack = [Visit(0, 0, None, {})]

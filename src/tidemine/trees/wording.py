@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tidemine.trees.nodes import Split
-from tidemine.trees.rows import REAL, real_of
+from tidemine.trees.rows import CATEGORY, REAL, real_of
 from tidemine.trees.schema import NANOSECONDS, Feature
 
 _SHOWN = 8
@@ -33,6 +33,30 @@ class Condition:
         if self.among is not None:
             return replace(self, among=self.among - subset)
         return replace(self, besides=self.besides | subset)
+
+    def met(self, other: "Condition") -> "Condition":
+        """What both demand. `other` is of another tree, which may know other categories."""
+        feature = self.feature.united(other.feature)
+        if feature.kind != CATEGORY:
+            above, at_most = (
+                pick((key for key in keys if key is not None), default=None)
+                for pick, keys in (
+                    (max, (self.above, other.above)),
+                    (min, (self.at_most, other.at_most)),
+                )
+            )
+            return Condition(feature, above, at_most)
+        codes = {value: code for code, value in enumerate(feature.categories.to_pylist())}
+        among: frozenset[int] | None = None
+        besides: frozenset[int] = frozenset()
+        for each in (self, other):
+            values, missing = each._values()
+            listed = frozenset([*map(codes.__getitem__, values), *[len(codes)] * missing])
+            if each.among is None:
+                besides |= listed
+            else:
+                among = listed if among is None else among & listed
+        return Condition(feature, among=among and among - besides, besides=besides)
 
     def text(self, brief: bool = False) -> str:
         """In words. If `brief`, a long list of categories is cut short."""

@@ -1,10 +1,11 @@
 """``tidemine cluster``."""
 
+import contextlib
 import inspect
 from typing import Annotated, Any
 
 from tidemine.cli.command import Option, Options, command
-from tidemine.cli.learners import TableOptions, with_column
+from tidemine.cli.learners import TableOptions, keep, with_column
 from tidemine.cli.output import OutputOptions
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted, log, printable
@@ -43,7 +44,9 @@ class CliqueOptions(Options):
 
     intervals: Annotated[int | None, Option("The cuts of each column. Default: 10.")] = None
     min_support: Annotated[str | None, Option("What makes a cell dense.", "SHARE")] = None
-    min_lift: Annotated[float | None, Option("How much fuller than expected it is.", "X")] = None
+    min_lift: Annotated[
+        str | None, Option("How much fuller than expected it is, or none. Default: 1.25.", "X")
+    ] = None
     min_columns: Annotated[int | None, Option("The fewest columns in a cluster.")] = None
     max_columns: Annotated[int | None, Option("The most columns in a cluster.")] = None
     max_cells: Annotated[int | None, Option("More dense cells than this are refused.")] = None
@@ -53,6 +56,9 @@ class MethodOptions(Options):
     title = "Clustering"
 
     method: Annotated[str | None, Option(f"{', '.join(_METHODS)}. Default: kmeans.")] = None
+    standardize: Annotated[
+        bool, Option("Bring the columns to one scale first. Use it if their units differ.")
+    ] = False
     centres: CentreOptions
     dbscan: DbscanOptions
     clique: CliqueOptions
@@ -62,9 +68,14 @@ class MethodOptions(Options):
         check_choice("method", method := settings.pop("method", "kmeans"), _METHODS)
         if method == "mixture" and "n_clusters" in settings:
             settings["n_components"] = settings.pop("n_clusters")
+        if settings.get("min_lift", "").lower() == "none":
+            settings["min_lift"] = None
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            settings["min_lift"] = float(settings["min_lift"])
         for name in settings:
             if not _takes(method, name):
-                others = " and ".join(other for other in _METHODS if _takes(other, name))
+                *some, last = (other for other in _METHODS if _takes(other, name))
+                others = f"{', '.join(some)} and {last}" if some else last
                 raise TidemineError(
                     f"`{name}` is for {others}, not for {method}. Leave it out, or set `method`."
                 )
@@ -81,7 +92,7 @@ def _takes(method: str, setting: str) -> bool:
     return setting in inspect.signature(_kind(method)).parameters
 
 
-@command("Models")
+@command("Learners")
 def cluster(
     table: TableOptions,
     settings: MethodOptions,
@@ -97,7 +108,7 @@ def cluster(
 
     Columns that do not hold numbers are left out. The label -1 is noise.
 
-        tidemine cluster customers.csv -k 5 --ignore id --save segments.model -o labelled.csv
+        tidemine cluster customers.csv -k 5 --ignore id --standardize -o labelled.csv
 
         tidemine cluster places.parquet --method dbscan --eps 0.01 --features lat --features lon
     """
@@ -107,25 +118,34 @@ def cluster(
         learner, rows = settings.make(), _numeric(table)
         _fit(learner, rows)
     else:
-        learner, rows = _loaded(model, settings, table), table.open()
+        from tidemine.clusters.clusterer import Clusterer
+
+        learner, rows = table.load(Clusterer, model, settings.given()), table.open()
     if save is not None:
-        learner.save(save)
-        log.info(f"Saved the model to {printable(save)}.")
-    if view == "clusters":
-        output.emit(learner.tabulate(rows) if hasattr(learner, "tabulate") else learner.to_arrow())
-        return
-    every = getattr(rows, "data", rows).to_arrow()
-    labels = learner.labels_ if hasattr(learner, "labels_") else learner.predict(every)
-    output.emit(with_column(every, "cluster", labels))
-    if to_file and model is None:
+        keep(learner, save)
+    # A model that holds its rows has their labels. Any other gets them from a second scan.
+    holds_rows = model is None and hasattr(learner, "labels_")
+
+    def summary(source: Any) -> Any:
+        return learner.to_arrow() if holds_rows else learner.tabulate(source)
+
+    if view == "labels":
         from tidemine.clusters.table import as_text
 
-        print(
-            as_text(learner.tabulate(every)) if hasattr(learner, "tabulate") else learner.to_text()
-        )
+        every = (rows if model else rows.data).to_arrow()
+        labels = learner.labels_ if holds_rows else learner.predict(every)
+        output.emit(with_column(every, "cluster", labels))
+        if to_file and model is None:
+            print(learner.to_text() if settings.method == "clique" else as_text(summary(every)))
+    elif settings.method == "clique" and output.is_table and set(output.given()) <= {"format"}:
+        print(learner.to_text())
+    else:
+        output.emit(summary(rows))
 
 
 def _fit(learner: Any, rows: Any) -> None:
+    from tidemine.clusters.holder import Holder
+
     try:
         learner.fit(rows)
     except TidemineError as error:
@@ -133,14 +153,9 @@ def _fit(learner: Any, rows: Any) -> None:
     names = printable(", ".join(rows.names))
     columns = names if len(names) < 60 else counted(len(rows.names), "column")
     log.info(f"Clustered {counted(len(rows), 'row')} by {columns}.")
-
-
-def _loaded(path: str, settings: MethodOptions, table: TableOptions) -> Any:
-    from tidemine.clusters.clusterer import Clusterer
-
-    if given := [*settings.given(), *(n for n in ("features", "ignore") if getattr(table, n))]:
-        raise TidemineError(f"`{given[0]}` is for fitting; leave it out with `model`.")
-    return Clusterer.load(path)
+    if isinstance(learner, Holder):  # the others log their notes themselves
+        for note in learner.notes_:
+            log.info(note)
 
 
 def _numeric(table: TableOptions) -> Any:

@@ -30,7 +30,7 @@ class TreeOptions(Options):
     memory_mb: Annotated[int | None, Option("Larger data is scanned instead of loaded.")] = None
 
 
-@command("Models")
+@command("Learners")
 def tree(
     learning: LearningOptions,
     settings: TreeOptions,
@@ -72,6 +72,6 @@ def tree(
             raise TidemineError("A Hoeffding tree has no SQL form; ask for its rules.")
 
     if show is not None and learning.model is not None and learning.predict is None:
-        describe(kind.load(learning.model))
+        describe(learning.table.load(kind, learning.model, given))
     else:
         learning.run(kind, given, output, describe)

@@ -22,6 +22,9 @@ CANDIDATES_PER_CELL = 50
 _CHANCE = 0.01
 """A bound on the chance that any cell of one length stands out in independent columns."""
 
+_HINT = 2.5
+"""The evidence at which a pair of intervals is grown: chance gives about one pair in 50 as much."""
+
 
 @dataclass(frozen=True, eq=False)
 class Level:
@@ -115,17 +118,22 @@ class Growth:
         self.work.update(scans=1, candidates=int(np.count_nonzero(shares)))
         level = Level(singles(self.grid.labels), counts, counts.astype(np.float64))
         level = level.take((counts >= min_count) & (shares > 0))
-        return self._judged(level) if len(level) else level
+        return self._judged(level)[0] if len(level) else level
 
     def _next(self, min_count: int) -> Level:
+        """The dense cells that stand out, and the pairs that hint at one.
+
+        A cluster at the peaks of bell-shaped columns is drowned in each pair of them.
+        """
         parts = [self.levels[-1].take(np.zeros(len(self.levels[-1]), np.bool_))]
         for candidates in self._candidates():
             counts = count_sets(self.baskets, candidates)
             self.work.update(scans=1, candidates=len(candidates))
             dense = Level(candidates, counts, counts.astype(np.float64)).take(counts >= min_count)
             if len(dense):
-                dense = self._judged(dense)
-                parts.append(dense.take(dense.excess > 0))
+                dense, evidence = self._judged(dense)
+                hinted = (evidence >= _HINT) & (len(self.levels) == 1)
+                parts.append(dense.take((dense.excess > 0) | hinted))
         return Level.joined(parts)
 
     def _candidates(self) -> list[Sets]:
@@ -142,17 +150,16 @@ class Growth:
                 raise Explosion(f"over {most:,} candidate cells in {len(self.levels) + 1} columns")
         return pieces
 
-    def _judged(self, level: Level) -> Level:
-        """With an excess only where every interval of a cell stands out.
+    def _judged(self, level: Level) -> tuple[Level, Floats]:
+        """With an excess only where every interval of a cell stands out; and the least evidence.
 
         Among the rows in the cell's other intervals, an interval must hold `min_lift` times its
         share of the range, and of all other rows, and by more than chance.
         """
+        length, rows, weakest = level.items.shape[1], len(self.baskets), np.full(len(level), np.inf)
         if self.min_lift is None:
-            return level
-        length, rows = level.items.shape[1], len(self.baskets)
+            return level, weakest
         possible = math.comb(len(self.grid.edges), length) * (self.grid.stride - 1) ** length
-        bar = math.log(possible) - math.log(_CHANCE)
         counts, excess = level.counts, level.excess.copy()
         for items, others in zip(level.items.T, self._face_counts(level), strict=True):
             shares = self.grid.shares[items]
@@ -160,16 +167,10 @@ class Growth:
                 elsewhere = self.baskets.item_counts[items] - counts
                 shares = np.maximum(shares, elsewhere / np.maximum(rows - others, 1))
             expected = others * shares
-            stands_out = self._exceeds(counts, expected, others, bar)
-            excess = np.minimum(excess, np.where(stands_out, counts - expected, 0))
-        return Level(level.sets, counts, excess)
-
-    def _exceeds(self, counts: Int64s, expected: Floats, trials: Any, bar: float) -> Mask:
-        """Whether counts reach the lift, with a chance below ``exp(-bar)`` by Chernoff's bound."""
-        with np.errstate(all="ignore"):
-            misses = (trials - counts) * np.log((trials - counts) / (trials - expected))
-            evidence = counts * np.log(counts / expected) + np.where(trials > counts, misses, 0)
-        return (counts >= (self.min_lift or 0) * expected) & (evidence >= bar)
+            excess = np.minimum(excess, (counts - expected) * (counts >= self.min_lift * expected))
+            weakest = np.minimum(weakest, _evidence(counts, expected, others))
+        sure = weakest >= math.log(possible) - math.log(_CHANCE)
+        return Level(level.sets, counts, np.where(sure, excess, 0)), weakest
 
     def widened(self, level: Level, min_count: int) -> Level:
         """With the fringes: dense cells, reached by faces, that beat independent columns.
@@ -189,7 +190,8 @@ class Growth:
             counts, seen = count_sets(self.baskets, near), Sets.concat([seen, near])
             self.work.update(scans=1, candidates=len(near))
             expected = rows * shares[near.codes].reshape(len(near), -1).prod(axis=1)
-            fuller = self._exceeds(counts, expected, rows, -math.log(_CHANCE))
+            fuller = counts >= (self.min_lift or 0) * expected
+            fuller &= _evidence(counts, expected, rows) >= -math.log(_CHANCE)
             front = Level(near, counts, counts - expected).take(fuller & (counts >= min_count))
             if len(level := Level.joined([level, front])) > self.max_cells:
                 raise Explosion(f"{len(level):,} dense cells, which is past `max_cells`")
@@ -199,6 +201,14 @@ class Growth:
         if not self.levels:
             return iter([np.full(len(level), len(self.baskets))])
         return (self.levels[-1].counts[face] for face in faces(level, self.levels[-1]))
+
+
+def _evidence(counts: Int64s, expected: Floats, trials: Any) -> Floats:
+    """By Chernoff's bound, the chance of counts this high is below ``exp(-evidence)``."""
+    with np.errstate(all="ignore"):
+        misses = (trials - counts) * np.log((trials - counts) / (trials - expected))
+        evidence = counts * np.log(counts / expected) + np.where(trials > counts, misses, 0)
+    return np.where(counts > expected, evidence, 0)
 
 
 def faces(level: Level, below: Level) -> Iterator[Int32s]:

@@ -1,5 +1,6 @@
 """The CLIQUE estimator: its settings, its choice of a threshold, and its stored form."""
 
+import copy
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, Self
@@ -12,8 +13,8 @@ from tidemine.clusters.clique.cells import Explosion, Growth, Level
 from tidemine.clusters.clique.covers import SubspaceCluster
 from tidemine.clusters.clique.grid import Grid
 from tidemine.clusters.clique.joining import Clusters, count_clusters, with_peaks, without_shadows
-from tidemine.clusters.clusterer import NOISE, Clusterer, check_number, matrix, scan
 from tidemine.clusters.features import Features
+from tidemine.clusters.holder import Holder
 from tidemine.data import blocks, thresholds
 from tidemine.data.blocks import Block
 from tidemine.data.model import State
@@ -21,6 +22,7 @@ from tidemine.data.sets import Sets
 from tidemine.data.thresholds import Share
 from tidemine.learning.errors import BadInput
 from tidemine.learning.examples import Examples
+from tidemine.learning.settings import check_number
 from tidemine.runtime.arrays import Array, Floats, Mask, empty
 from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.threads import over_spans
@@ -32,11 +34,10 @@ FEW_CLUSTERS, MANY_CLUSTERS = 50, 1000
 """The most clusters at which one of those is accepted, and the most for the last."""
 
 _MAX_INTERVALS = 1000
-_LARGEST = 1e150
 _DRAWN = 50_000
 
 
-class Clique(Clusterer):
+class Clique(Holder):
     """Clusters that lie in a few of many columns, each described by ranges of those columns.
 
     Every column is cut into intervals. Dense cells are grown one column at a time, and those of one
@@ -85,15 +86,15 @@ class Clique(Clusterer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the clusters of X, in place of any earlier ones."""
         examples = Examples.of(X)
-        rows = _own(examples)
+        rows = self._own(examples)
         self._learn([rows], rows)
-        self._remember(examples.names, examples.named)
+        self._begin(examples)
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add rows, and fit again on all."""
         if len(examples := self._batch(X)):
-            self._refit([*self._parts, _own(examples)], examples)
+            self._refit([*self._parts, self._own(examples)], examples)
         return self
 
     @property
@@ -102,6 +103,13 @@ class Clique(Clusterer):
         self._check_fitted()
         return [showing.described(self._found, self._names, at) for at in range(len(self._found))]
 
+    @property
+    def notes_(self) -> list[str]:
+        """The support, if the model chose it."""
+        self._check_fitted()
+        chosen = f"Chose `min_support={showing.percent(self.min_support_)}`."
+        return [chosen] if self.min_support is None else []
+
     def contains(self, X: Any, cluster: int) -> Mask:
         """Whether a cluster holds each row of X, even where an earlier one gives the label."""
         examples = self._known(X)
@@ -109,7 +117,7 @@ class Clique(Clusterer):
         if cluster >= len(self._found):
             raise BadInput(f"`cluster` must be below {len(self._found)}; got {cluster}.")
         inside, first = np.zeros(len(examples), np.bool_), 0
-        for rows, _ in scan(examples):
+        for rows in map(self._matrix, examples.batches()):
             inside[first:][self._found.members(self._found.grid.baskets(rows), cluster)] = True
             first += len(rows)
         return inside
@@ -143,21 +151,25 @@ class Clique(Clusterer):
             self._refit(parts, first)
 
     def _refit(self, parts: Sequence[Block | Floats], first: Examples | None) -> None:
-        draft = self.fresh()
-        draft.__dict__ = dict(vars(self))
+        draft = copy.copy(self)
         if first is not None and not self.__sklearn_is_fitted__():
-            draft._remember(first.names, first.named)
+            draft._begin(first)
         draft._learn(parts, draft._rows(parts))
         self._become(draft)
 
     def _rows(self, parts: Sequence[Block | Floats]) -> Floats:
-        read = [np.empty((0, self.n_features_in_))]
-        for part in parts:
-            if not isinstance(part, Block):
-                read.append(part)
-            elif len(examples := Examples.of_block(part, labelled=False)):
-                read.append(matrix(self._known(examples).whole(), _LARGEST))
-        return read[1] if len(read) == 2 else np.concatenate(read)
+        read = [self._read(part) if isinstance(part, Block) else part for part in parts]
+        none = np.empty((0, self.n_features_in_))
+        return read[0] if len(read) == 1 else np.concatenate([none, *read])
+
+    def _own(self, examples: Examples) -> Floats:
+        """The rows, safe from later changes to the user's array."""
+        rows, given = self._matrix(examples.whole()), examples.data
+        if not isinstance(given, np.ndarray) or not np.may_share_memory(rows, given):
+            return rows
+        own = empty(rows.size, np.float64).reshape(rows.shape)
+        over_spans(lambda first, last: np.copyto(own[first:last], rows[first:last]), len(rows))
+        return own
 
     def _learn(self, parts: Sequence[Block | Floats], rows: Floats) -> None:
         supports = self._supports()
@@ -193,7 +205,7 @@ class Clique(Clusterer):
             pairs = zip(levels, growth.peaks(levels, min_count), strict=True)
             levels = [with_peaks(growth.grid, *each) for each in pairs]
             self._check_few(levels, support)
-            levels = [growth.widened(each, min_count) for each in levels]
+            levels = without_shadows([growth.widened(each, min_count) for each in levels])
         return Clusters.of(growth.grid, levels)
 
     def _check_few(self, levels: Sequence[Level], support: Fraction) -> None:
@@ -223,9 +235,6 @@ class Clique(Clusterer):
 
     def _label(self, rows: Floats) -> Array:
         return self._found.labels(self._found.grid.baskets(rows))
-
-    def _noise(self) -> float:
-        return int(np.count_nonzero(self.labels_ == NOISE))
 
     def _points(self) -> tuple[Floats, Array]:
         step = max(1, len(self.labels_) // _DRAWN)
@@ -270,13 +279,3 @@ class Clique(Clusterer):
             self._found = Clusters(grid, cells, state["counts"], state["starts"])
             self.labels_ = state["labels"].astype(np.int64)
             self.min_support_, self.work_ = state["support"], state["work"]
-
-
-def _own(examples: Examples) -> Floats:
-    """The rows, safe from later changes to the user's array."""
-    rows = matrix(examples.whole(), _LARGEST)
-    if not isinstance(examples.data, np.ndarray) or not np.may_share_memory(rows, examples.data):
-        return rows
-    own = empty(rows.size, np.float64).reshape(rows.shape)
-    over_spans(lambda first, last: np.copyto(own[first:last], rows[first:last]), len(rows))
-    return own

@@ -85,11 +85,11 @@ class Clusters:
 
 def without_shadows(levels: Sequence[Level]) -> list[Level]:
     """The cells with an excess, less the clusters that only project those of more columns."""
-    kept = []
-    for level, above in zip(levels, [*levels[1:], None], strict=False):
-        if len(own := level.take(level.excess > 0)) and above is not None:
+    standing, kept = [level.take(level.excess > 0) for level in levels], []
+    for own, above in zip(standing, [*standing[1:], None], strict=False):
+        if own and above and above.items.shape[1] == own.items.shape[1] + 1:
             own = own.take(~_is_shadow(own, _connected(own), above))
-        kept += [own] * bool(len(own))
+        kept += [own] * bool(own)
     return kept
 
 

@@ -1,24 +1,26 @@
 """The DBSCAN estimator: its settings, its batches and blocks, and its stored form."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tidemine.clusters.clusterer import NOISE, Clusterer, check_number, matrix
 from tidemine.clusters.dbscan.clustering import Clustering
 from tidemine.clusters.features import Features
+from tidemine.clusters.holder import Holder
 from tidemine.data import blocks
 from tidemine.data.blocks import Block
 from tidemine.data.model import State
 from tidemine.learning.errors import BadInput
 from tidemine.learning.examples import Examples
+from tidemine.learning.settings import check_number
 from tidemine.runtime.arrays import Array, Floats, Int64s, Mask, offsets_of
 from tidemine.runtime.messages import counted
 
-_SMALLEST, _LARGEST = 1e-150, 1e150
-"""Beyond these, squared distances would overflow or vanish."""
+_SMALLEST = 1e-150
+"""Below this, a squared distance would vanish."""
 
 _MAX_ROWS = 2**30
 
@@ -30,7 +32,7 @@ class _Run(NamedTuple):
     size: int
 
 
-class DBSCAN(Clusterer):
+class DBSCAN(Holder):
     """Clusters of any shape, as rows that lie densely together; the others are noise.
 
     A core has at least `min_samples` rows within `eps`, itself included. Cores within `eps` of each
@@ -40,6 +42,8 @@ class DBSCAN(Clusterer):
     Args:
         eps: The Euclidean distance up to which rows are neighbours, inclusive.
         min_samples: The neighbours that make a core.
+        standardize: Measure each column, and so `eps`, in standard deviations. They are those of
+            the first rows that the model is given, and stay.
 
     Attributes:
         labels_: The cluster of each remaining row, in the order of arrival. Noise is -1.
@@ -47,31 +51,34 @@ class DBSCAN(Clusterer):
             for, and ``distances``.
     """
 
-    can_remove = True
     _clustering: Clustering
     _runs: Sequence[_Run] = ()
 
-    def __init__(self, eps: float = 0.5, min_samples: int = 5) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
+    def __init__(
+        self, eps: float = 0.5, min_samples: int = 5, *, standardize: bool = False
+    ) -> None:
+        self.eps, self.min_samples, self.standardize = eps, min_samples, standardize
+
+    @property
+    def can_remove(self) -> bool:  # type: ignore[override]
+        """A block cannot be taken out of the scale."""
+        return not self.standardize
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of X, in place of any earlier ones."""
-        draft = self.fresh()
-        draft._add(Examples.of(X))
-        self._remember(draft._names, hasattr(draft, "feature_names_in_"))
-        self._settle(draft._clustering, draft._runs, draft.labels_)
-        return self
+        draft = copy.copy(self)
+        draft.__dict__.pop("n_features_in_", None)
+        draft._runs = ()
+        return self._add(draft, Examples.of(X))
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add rows, after those that the model has."""
-        if len(examples := self._batch(X)):
-            self._add(examples)
-        return self
+        examples = self._batch(X)
+        return self._add(copy.copy(self), examples) if len(examples) else self
 
     def forget(self, X: Any, y: Any = None) -> Self:
         """Take out rows, given by their values. Of equal rows, the earliest go first."""
-        points = matrix(self._known(X).whole())
+        points = self._matrix(self._known(X).whole())
         if not len(points):
             return self
         rows = self._clustering.rows_like(points)
@@ -101,21 +108,26 @@ class DBSCAN(Clusterer):
     def components_(self) -> Floats:
         """The cores themselves."""
         cores = self.core_sample_indices_
-        return self._clustering.forest.points(self._clustering.slots[cores])
+        return self._unscaled(self._clustering.forest.points(self._clustering.slots[cores]))
+
+    @property
+    def notes_(self) -> list[str]:
+        """If there are no clusters, what would give some."""
+        self._check_fitted()
+        clustering = self._clustering
+        if clustering.cores.any() or not len(clustering):
+            return []
+        if len(clustering) < clustering.min_samples:
+            return ["There are fewer rows than `min_samples`."]
+        reach = float(f"{clustering.typical_reach():.2g}")
+        return [f"Every row is noise. About half would be cores with `eps={reach:g}`."]
 
     def to_text(self, n: int = 20) -> str:
-        """The first `n` rows of `to_arrow`; if there are no clusters, also what would give some."""
-        text, clustering = super().to_text(n), self._clustering
-        if clustering.cores.any() or not len(clustering):
-            return text
-        if len(clustering) < clustering.min_samples:
-            return f"{text}\nThere are fewer rows than `min_samples`."
-        reach = float(f"{clustering.typical_reach():.2g}")
-        return f"{text}\nEvery row is noise. About half would be cores with `eps={reach:g}`."
+        """The first `n` rows of `to_arrow`, and the notes."""
+        return "\n".join([super().to_text(n), *self.notes_])
 
     def copy(self) -> Self:
-        twin = self.fresh()
-        twin.__dict__ = dict(vars(self))
+        twin = copy.copy(self)
         if self.__sklearn_is_fitted__():
             twin._settle(self._clustering, self._runs)
         return twin
@@ -123,7 +135,7 @@ class DBSCAN(Clusterer):
     def _checked(self) -> tuple[float, int]:
         check_number("eps", self.eps)
         check_number("min_samples", self.min_samples, 1, whole=True)
-        if not _SMALLEST <= float(self.eps) <= _LARGEST:
+        if not _SMALLEST <= float(self.eps) <= self._largest:
             raise BadInput(f"`eps` must be above 0, from 1e-150 to 1e150; got {self.eps!r}.")
         return float(self.eps), min(int(self.min_samples), _MAX_ROWS + 1)
 
@@ -133,28 +145,31 @@ class DBSCAN(Clusterer):
         same = settings == (held.eps, held.min_samples)
         return held if same else Clustering.of(*settings, held.points)
 
-    def _add(self, examples: Examples) -> None:
-        if len(examples) + sum(run.size for run in self._runs) > _MAX_ROWS:
+    def _add(self, draft: Self, examples: Examples) -> Self:
+        if len(examples) + sum(run.size for run in draft._runs) > _MAX_ROWS:
             raise BadInput(f"DBSCAN holds at most {_MAX_ROWS:,} rows. Cluster a sample.")
-        self._insert(examples, matrix(examples.whole(), _LARGEST), [_Run(None, len(examples))])
+        draft._insert([examples], [_Run(None, len(examples))])
+        self._become(draft)
+        return self
 
-    def _insert(self, first: Examples, points: Floats, runs: Sequence[_Run]) -> None:
-        if self.__sklearn_is_fitted__():
+    def _insert(self, batches: Sequence[Examples], runs: Sequence[_Run]) -> None:
+        if not (fitted := self.__sklearn_is_fitted__()):
+            self._begin(batches[0])
+        parts = [self._matrix(self._known(each).whole()) for each in batches]
+        points = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if fitted:
             clustering = self._current().inserted(points)
         else:
             clustering = Clustering.of(*self._checked(), points)
-            self._remember(first.names, first.named)
         self._settle(clustering, [*self._runs, *runs])
 
-    def _settle(
-        self, clustering: Clustering, runs: Sequence[_Run], labels: Int64s | None = None
-    ) -> None:
+    def _settle(self, clustering: Clustering, runs: Sequence[_Run]) -> None:
         merged: list[_Run] = []
         for run in runs:
             if run.block is None and merged and merged[-1].block is None:
                 run = _Run(None, merged.pop().size + run.size)
             merged.append(run)
-        self.labels_ = clustering.labels.copy() if labels is None else labels
+        self.labels_ = clustering.labels.copy()
         self._clustering, self._runs = clustering, merged
         self.work_ = {name: clustering.work[name] for name in ("queries", "distances")}
 
@@ -178,12 +193,7 @@ class DBSCAN(Clusterer):
         found = [Examples.of_block(block, labelled=False) for block in added]
         runs = [_Run(block, len(each)) for block, each in zip(added, found, strict=True)]
         if filled := [each for each in found if len(each)]:
-            if not draft.__sklearn_is_fitted__():
-                draft._insert(filled[0], np.empty((0, len(filled[0].names))), [])
-            points = np.concatenate(
-                [matrix(draft._known(each).whole(), _LARGEST) for each in filled]
-            )
-            draft._insert(filled[0], points, runs)
+            draft._insert(filled, runs)
             draft.work_ = {name: work[name] + done for name, done in draft.work_.items()}
         else:
             draft._runs = [*draft._runs, *runs]
@@ -194,9 +204,6 @@ class DBSCAN(Clusterer):
 
     def _clusters(self) -> Features:
         return self._clustering.features
-
-    def _noise(self) -> float:
-        return int(np.count_nonzero(self._clustering.labels == NOISE))
 
     def _points(self) -> tuple[Floats, Array]:
         return self._clustering.points, self._clustering.labels
@@ -223,8 +230,7 @@ class DBSCAN(Clusterer):
         points = np.empty((len(state["cores"]), self.n_features_in_))
         points[self._rows_of([run.block is None for run in runs])] = state["own"]
         for (block, size), start in zip(runs, self._starts(), strict=False):
-            if block is not None and size:
-                examples = self._known(Examples.of_block(block, labelled=False))
-                points[start : start + size] = matrix(examples.whole())
+            if block is not None:
+                points[start : start + size] = self._read(block)
         settings = state["eps"], state["min_samples"]
         self._settle(Clustering.restored(*settings, points, state["cores"], state["links"]), runs)
