@@ -196,13 +196,14 @@ def _opened(X: Any) -> Examples:
     if isinstance(X, str | os.PathLike):
         X = records(X)
     if isinstance(X, RowSource | Source):
-        if not hasattr(X := X.pinned(), "row_count"):
+        rows: Any = X.pinned()
+        if not hasattr(rows, "row_count"):
             raise BadType(
                 f"A learner takes a plain table, and a {type(X).__name__} object holds baskets. "
                 "Give it a data frame, a file, tm.records(...) or a warehouse."
             )
-        index = getattr(X, "index", ())
-        return Examples(tuple(name for name in X.columns if name not in index), True, X)
+        index = getattr(rows, "index", ())
+        return Examples(tuple(name for name in rows.columns if name not in index), True, rows)
     if isinstance(X, Table) or (is_frame(X) and not hasattr(X, "tocsr")):
         table = read_table(X)
         named = library(X) != "pandas" or any(isinstance(name, str) for name in X.columns)
