@@ -53,12 +53,12 @@ def test_through_a_model(cli, folder):
     model = tm.TreeClassifier(max_depth=1)
     wanted = tm.compare("early.csv", "late.csv", model=model, target="left", customer="home")
     model.save("tree.model")
-    for words in ("tree --setting max_depth=1", "tree.model"):
+    for words in ("tree --set max_depth=1", "tree.model"):
         line = f"compare early.csv late.csv --target left --customer home --model {words}"
         assert cli(f"{line} -o changes.parquet").status == 0
         assert list(tm.read("changes.parquet")) == list(wanted) != []
-    for name in LEARNERS.keys() - {"tree"}:
+    for name in set(LEARNERS) - {"tree"}:
         line = f"compare early.csv late.csv --model {name} --features age --resamples 3"
         assert "The deviation is 0," in cli(line).err, name
-    assert "max_depth" in cli("compare early.csv late.csv --model tree --setting depth=2").err
+    assert "max_depth" in cli("compare early.csv late.csv --model tree --set depth=2").err
     assert "--target needs a --model" in cli("compare early.csv late.csv --target left").err

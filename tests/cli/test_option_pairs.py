@@ -26,3 +26,11 @@ def test_top_counts_sequential_rules(cli):
     assert cli("sequences steps.spmf --rules --top 1").out.splitlines() == every[:2]
     assert cli("sequences steps.spmf --rules --top 9").out.splitlines() == every
     assert "--top 1 passes" in cli("sequences steps.spmf --rules --top 1 --max-results 5").err
+
+
+def test_sequential_rules_are_found_below_a_threshold_that_leaves_single_steps(cli):
+    crowd = " ".join(map(str, range(100, 111)))
+    lines = ["7 -1 -2"] * 50 + [f"{crowd} -1 -2"] * 10 + ["1 -1 2 -1 -2"] * 3
+    Path("steps.spmf").write_text("\n".join(lines))
+    assert ">" not in cli("sequences steps.spmf").out
+    assert cli("sequences steps.spmf --rules").out.splitlines()[1].startswith("1,2,3,")

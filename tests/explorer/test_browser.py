@@ -106,6 +106,13 @@ def test_compare_sequences_warehouse_and_query(page, url, shop):
     steps = tm.sequences(shop, 0.05, max_length=2, max_gap="14d").rules(0.1).sort("lift")
     assert shown(page) == rows_of(steps)
 
+    page.get_by_role("link", name="Estimates").click()
+    for label, text in (("Counts, sums or averages", "avg(price)"), ("For each", "region")):
+        page.get_by_label(label).fill(text)
+        page.keyboard.press("Enter")
+    assert shown(page) == rows_of(tm.estimate(shop, "avg(price)", by="region", learn=False))
+    assert not (shop.path / "questions.jsonl").exists()
+
     page.get_by_role("link", name="Warehouse").click()
     rows = shown(page)
     assert [row[0] for row in rows[:12]] == shop.blocks()["block"].to_pylist()

@@ -110,6 +110,7 @@ def test_nothing_typed_opens_or_writes_a_file(url, shop, folder):
         {"support": "1", "show": "all", "item": "pasta", "side": "right", "sort": "lift"},
         {"view": "compare", "a.in.region": "east", "b.in.region": "west", "change_support": "9"},
         {"view": "sequences", "sequence_support": "30", "gap": "7"},
+        {"view": "sequences", "gap": "1", "in.store": 3},
     ],
 )
 def test_the_statement_shown_gives_the_download(url, state):

@@ -10,7 +10,7 @@ import tidemine as tm
 from tidemine.explorer import Explorer, answers, details, holdings
 from tidemine.explorer.state import State
 
-ROLES = {"basket": "order_id", "item": "product", "time": "bought_at"}
+ROLES = {"basket": "order_id", "item": "product", "customer": "customer", "time": "bought_at"}
 
 
 def state_of(parameters):
@@ -47,3 +47,26 @@ def test_rules_are_of_categories_and_can_be_opened(session):
 def test_no_other_taxonomy_is_read(session):
     with pytest.raises(tm.TidemineError, match="no TAXONOMY but"):
         session.plan("MINE RULES FROM source TAXONOMY 'other.csv' ITEM product LEVELS category")
+
+
+@pytest.mark.parametrize(("level", "label"), [("", "fruit"), ("product", "bananas")])
+@pytest.mark.parametrize(
+    "view",
+    [
+        {"view": "rules", "support": "2", "show": "all"},
+        {"view": "sequences", "gap": "0"},
+        {"view": "compare", "a.where": "price < 2", "b.where": "price >= 2", "show": "all"},
+    ],
+)
+def test_every_view_is_at_the_chosen_level(session, view, level, label):
+    state = view | {"level": level, "item": label}
+    page = answers.table(session, state_of(state))
+    assert page["total"] == len(tm.query(page["statement"])) > 0
+    assert label in str(page["rows"][0])
+    assert label in holdings.items(session, state_of(state | {"text": label}))
+    if page["patterns"]:
+        assert details.trend(session, state_of(state | page["patterns"][0] | {"by": "week"}))
+
+
+def test_the_items_are_counted_once(session):
+    assert holdings.source(session, state_of({}))["items"] == len(session.source.catalogue())

@@ -27,7 +27,8 @@ class Case:
     @property
     def words(self):
         """Those by which docs/sources.md may refuse it."""
-        return {self.verb, *self.options, *self.options.get("measures", ())}
+        pairs = (f"{option} in {self.verb}" for option in self.options)
+        return {self.verb, *self.options, *self.options.get("measures", ()), *pairs}
 
     @property
     def of_records(self):
@@ -76,6 +77,8 @@ CASES = [
     case("sequences", min_support=0.3, min_gap="2d", max_gap="20d", window="3d", max_length=3),
     case("sequences", min_count=14, min_length=2, include="jam", exclude="milk"),
     case("sequences", top=9),
+    case("sequences", min_count=25, max_length=2, taxonomy=TAXONOMY, level="aisle"),
+    case("compare", min_support=0.1, fdr=1, resamples=9, taxonomy=TAXONOMY, level="aisle"),
     case("compare", min_support=0.1, max_length=2, fdr=1, resamples=9),
     case(
         "compare",

@@ -21,7 +21,7 @@ NO_OPTION = {
     "sequences": dict.fromkeys(["rules", "min_confidence", "min_lift"], "they call .rules()"),
     "compare": {
         **dict.fromkeys(["where_a", "where_b"], "they call .where() on a side"),
-        "setting": "it goes to the constructor of the model",
+        "set": "it goes to the constructor of the model",
     },
     "evaluate": dict.fromkeys(["cart", "carts", "evaluate"], "they choose what recommend does"),
 }

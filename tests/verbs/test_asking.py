@@ -54,3 +54,14 @@ def test_on_a_table_adjusted_lift_is_lift_and_one_range_stands_for_its_kin():
     found = tm.rules(rows, 0.02, consequent="plan=youth", measures=["adjusted_lift"])
     assert found["adjusted_lift"] == found["lift"]
     assert len(found.highlights()) == 1 < len(found)
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_a_warehouse_can_be_named_by_its_path(verb, tmp_path):
+    shop = tm.Warehouse.create(tmp_path / "shop", customer="who", time="day", item="item")
+    shop.append(pa.table({"who": [1, 1, 1], "day": [1, 1, 2], "item": ["tea", "jam", "oat"]}))
+    assert list(VERBS[verb](tmp_path / "shop")) == list(VERBS[verb](shop))
+
+
+def test_no_threshold_is_announced_for_no_baskets():
+    assert tm.rules([]).provenance.notes == ("There are no baskets.",)

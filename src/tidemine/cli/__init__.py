@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from tidemine.cli import messages, parsing
+from tidemine.cli.command import Option
 from tidemine.runtime.errors import TidemineError
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
@@ -53,7 +54,8 @@ def run(arguments: Sequence[str]) -> int:
         try:
             return call.command.run(call.values)
         except TidemineError as error:
-            messages.error(call.command.respell(_explained(error, arguments)))
+            problem = call.command.respell(_explained(error, arguments))
+            messages.error(problem + _about_commas(problem, call))
         except MemoryError:
             messages.error("Out of memory. Ask for less: a higher threshold, or a smaller slice.")
     return FAILED
@@ -68,6 +70,16 @@ def _explained(error: Any, arguments: Sequence[str]) -> str:
         flags = " ".join(f"`{name}={value!r}`" for name, value in options.items())
         lines += [f"For {meaning}:", f"    tidemine {shlex.join(arguments)} {flags}"]
     return "\n".join(lines)
+
+
+def _about_commas(problem: str, call: parsing.Call) -> str:
+    """A sentence for where ``a,b`` was taken as one name, and that is the problem."""
+    for name, values in call.values.items():
+        parameter = call.command.parameters[name]
+        words = values if isinstance(parameter.declared, Option) and parameter.repeats else ()
+        if any("," in str(word) and f"{word!r}" in problem for word in words):
+            return f" To give several, repeat {parameter.flag}."
+    return ""
 
 
 def _abandon_output(status: int) -> int:

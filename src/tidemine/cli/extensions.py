@@ -23,11 +23,12 @@ class TaxonomyOptions(Options):
     taxonomy_encoding: Annotated[str | None, Option("If its text is not UTF-8.", "NAME")] = None
     taxonomy_sheet: Annotated[str | None, Option("Its sheet in a workbook.", "NAME")] = None
     level: Annotated[
-        list[str] | None, Option("Mine only these levels. Default: all.", "COLUMN", commas=True)
+        list[str] | None,
+        Option("Mine only these levels, and not all of them.", "COLUMN", commas=True),
     ] = None
 
-    def keywords(self, reading: ReadingOptions) -> dict[str, Any]:
-        """`taxonomy` and `level`, for baskets that were read in this way."""
+    def keywords(self, source: str, reading: ReadingOptions) -> dict[str, Any]:
+        """`taxonomy` and `level`, for the baskets of a SOURCE that is read in this way."""
         given = self.given()
         if self.taxonomy is None:
             if given:
@@ -37,7 +38,12 @@ class TaxonomyOptions(Options):
 
         options = {name.removeprefix("taxonomy_"): value for name, value in given.items()}
         path, level = options.pop("taxonomy"), options.pop("level", None)
-        item, options["ignore_case"] = reading.roles.item, reading.layout_options.ignore_case
+        item, options["ignore_case"] = reading.items_of(source)
+        if not (self.levels or self.name or self.child or self.parent):
+            raise TidemineError(
+                "Say what to take from the `taxonomy`: its column of names with `name`, or its "
+                "columns of categories with `levels`. A table of links has `child` and `parent`."
+            )
         if not (self.child or self.parent) and options.setdefault("item", item) is None:
             raise TidemineError("Name the taxonomy's column of items with `taxonomy_item`.")
         return {"taxonomy": Taxonomy(path, **options), "level": level}

@@ -17,6 +17,8 @@ from tidemine.runtime.version import __version__
 
 _TAGLINE = "Fast, exact pattern mining for data that keeps arriving."
 _WIDEST_HELP = 100
+_ELSEWHERE = {"--limit": "--head", "--order-by": "--sort", "--filter": "--where"}
+"""What other tools call some options."""
 
 
 class Misuse(Exception):
@@ -50,8 +52,7 @@ def parse(arguments: Sequence[str]) -> Call:
     command, parser = COMMANDS[name], _parser(COMMANDS[name])
     parsed, unknown = parser.parse_known_intermixed_args(rest)
     if flags := [word.partition("=")[0] for word in unknown if word.startswith("-")]:
-        known = (p.flag for p in command.parameters.values() if isinstance(p.declared, Option))
-        parser.error(f"{name} has no option {flags[0]}.{suggest(flags[0], known)}")
+        parser.error(f"{name} has no option {flags[0]}.{_instead(flags[0], command)}")
     if unknown and all(map(os.path.exists, unknown)):
         parser.error(
             f"{unknown[0]!r} is one file too many. To read several, put the glob in quotes, as in "
@@ -64,6 +65,22 @@ def parse(arguments: Sequence[str]) -> Call:
         )
     values = vars(parsed)
     return Call(command, values, quiet=values.pop("quiet", False))
+
+
+def _instead(flag: str, command: Command) -> str:
+    """A sentence on where an unknown flag belongs, or on what it may have meant."""
+
+    def flags(of: Command) -> list[str]:
+        return [p.flag for p in of.parameters.values() if isinstance(p.declared, Option)]
+
+    if 0 < len(owners := sorted(n for n, each in COMMANDS.items() if flag in flags(each))) <= 3:
+        return f" It is for {', '.join(owners)}."
+    if owners:
+        return ""
+    # Without the dashes, which would make any two short flags look alike.
+    words = [each.removeprefix("--") for each in flags(command)]
+    meant = _ELSEWHERE.get(flag, flag).lstrip("-")
+    return suggest(meant, [meant] if meant in words else words).replace(" '", " '--")
 
 
 def _width() -> int:

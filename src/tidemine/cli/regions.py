@@ -1,35 +1,28 @@
 """The options for comparing two tables through a learner."""
 
-import ast
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from tidemine.cli.command import Option, Options
-from tidemine.runtime.errors import TidemineError, check_choice, suggest
+from tidemine.cli.models import SettingOptions, kind_named
+from tidemine.runtime.errors import TidemineError
 
-LEARNERS = {
-    "tree": "TreeClassifier",
-    "kmeans": "KMeans",
-    "birch": "Birch",
-    "mixture": "GaussianMixture",
-    "dbscan": "DBSCAN",
-    "clique": "Clique",
-}
+LEARNERS = ("tree", "kmeans", "birch", "mixture", "dbscan", "clique")
 
 
 class RegionOptions(Options):
-    title = "Through a model (the sides are then plain tables)"
+    title = SettingOptions.title
 
     model: Annotated[
         str | None,
-        Option(f"{', '.join(LEARNERS)}; or a saved model, whose settings are used.", "FILE"),
+        Option(
+            f"{', '.join(LEARNERS)}; or a saved model, whose settings are used. "
+            "The sides are then plain tables.",
+            "FILE",
+        ),
     ] = None
-    setting: Annotated[
-        list[str] | None,
-        Option("One of the model's, such as max_depth=4 or n_clusters=8.", "NAME=VALUE"),
-    ] = None
+    more: SettingOptions
     target: Annotated[str | None, Option("The column of classes, for a tree.", "COLUMN")] = None
     features: Annotated[
         list[str] | None,
@@ -44,22 +37,12 @@ class RegionOptions(Options):
         """Those of ``compare``."""
         if self.model is None:
             return {}
-        import tidemine as tm
-
         if self.model in LEARNERS or not Path(self.model).is_file():
-            check_choice("model", self.model, list(LEARNERS))
-            blank = getattr(tm, LEARNERS[self.model])()
+            kind, settings = kind_named(self.model, LEARNERS), {}
         else:
-            blank = tm.load(self.model)
-        settings = blank.settings()
-        for text in self.setting or ():
-            name, equals, value = text.partition("=")
-            if (name := name.strip().replace("-", "_")) not in settings or not equals:
-                raise TidemineError(
-                    f"Write `setting` as NAME=VALUE; got {text!r}.{suggest(name, settings)} "
-                    f"{type(blank).__name__} has {', '.join(settings)}."
-                )
-            settings[name] = value
-            with contextlib.suppress(SyntaxError, ValueError):
-                settings[name] = ast.literal_eval(value)
-        return {"model": type(blank)(**settings), "target": self.target, "features": self.features}
+            import tidemine as tm
+
+            saved = tm.load(self.model)
+            kind, settings = type(saved), saved.settings()
+        model = SettingOptions.build(kind, settings | self.more.parsed())
+        return {"model": model, "target": self.target, "features": self.features}

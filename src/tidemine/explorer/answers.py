@@ -12,12 +12,14 @@ from tidemine.explorer import statements
 from tidemine.explorer.session import MAX_RESULTS, Session
 from tidemine.explorer.state import State
 from tidemine.language import spelling
-from tidemine.patterns.thresholds import percent, round_supports
+from tidemine.patterns.thresholds import percent
 from tidemine.results import plots, views
 from tidemine.results.plots.parts import Figure
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.messages import counted, printable
+from tidemine.verbs.compare import round_support
+from tidemine.verbs.estimate import estimate
 
 _IN_NETWORK = 25
 _NAME_WIDTH, _MARGINS = 104, 100
@@ -33,6 +35,8 @@ class TooLow(TidemineError):
 
 
 def result(session: Session, state: State, shaped: bool = True) -> Result:
+    if state.text("view") == "estimates":
+        return _estimates(session, state, shaped)
     _, plan = session.plan(statements.of_view(session, state, shaped))
     try:
         return session.run(plan)
@@ -48,12 +52,33 @@ def result(session: Session, state: State, shaped: bool = True) -> Result:
         raise TooLow(f"{problem}. Raise it, or allow fewer items.", f"{usable:f}") from None
 
 
+def _estimates(session: Session, state: State, shaped: bool) -> Result:
+    if (shop := session.warehouse) is None:
+        raise TidemineError("Only a warehouse keeps a sample to estimate from.")
+    aggregates, by = state.text("aggregates") or "count(*)", state.text("group") or None
+    where, exact = statements.slice_of(session, state), state.text("show") == "exact"
+
+    def ask() -> Result:
+        rows = shop.where(where) if where else shop
+        return estimate(rows, aggregates, by=by, exact=exact, learn=False)
+
+    found: Result = session.remembered((aggregates, by, where, exact), ask)
+    return found.sort(*order) if shaped and (order := _order(state)) else found
+
+
+def _order(state: State) -> tuple[str, bool] | None:
+    column = state.text("sort")
+    return (column, state.choice("order", "DESC", "ASC") == "DESC") if column else None
+
+
 def table(session: Session, state: State) -> dict[str, Any]:
     started = time.perf_counter()
-    text = statements.of_view(session, state)
-    statement, plan = session.plan(text)
-    if statement.explain:
-        return {"statement": text, "plan": repr(plan)}
+    text, order = None, _order(state)
+    if state.text("view") != "estimates":  # which the language cannot ask for
+        statement, plan = session.plan(text := statements.of_view(session, state))
+        if statement.explain:
+            return {"statement": text, "plan": repr(plan)}
+        order = statement.order[0] if statement.order else None
     found, whole = result(session, state), result(session, state, shaped=False)
     page, first = page_of(found, state)
     made, notes = found.provenance, found.provenance.notes
@@ -67,7 +92,7 @@ def table(session: Session, state: State) -> dict[str, Any]:
         "facts": facts,
         "notes": [printable(spelling.respell(note)) for note in notes],
         "support": _support(found),
-        "order": statement.order[0] if statement.order else None,
+        "order": order,
         "total": len(found),
         "first": first,
         **cells(page),
@@ -78,7 +103,10 @@ def table(session: Session, state: State) -> dict[str, Any]:
 def figures(session: Session, state: State) -> list[Figure]:
     """Pictures of the whole answer, or of the rows on the page where they draw each row."""
     found, whole = result(session, state), result(session, state, shaped=False)
-    page = page_of(found, state)[0]
+    page, options = page_of(found, state)[0], found.provenance.options
+    if found.kind == "estimates":
+        is_a_series = len(options["by"]) == len(options["aggregates"]) == 1
+        return [plots.figure(whole, measure="estimate")] if is_a_series else []
     if found.kind != "rules":
         return [
             plots.figure(whole, kind) if kind == "scatter" else _of_page(page, kind)
@@ -143,9 +171,8 @@ def _support(found: Result) -> str:
     """In percent: the support that was asked for, or else chosen by the library."""
     made = found.provenance
     share = made.options.get("min_support")
-    if share is None and made.baskets:
-        supports = round_supports()
-        share = next(s for s in supports if thresholds.min_count(s, made.baskets) <= made.min_count)
+    if share is None and made.baskets and made.min_count:
+        share = round_support(made.min_count, made.baskets)
         if thresholds.min_count(share, made.baskets) < made.min_count:
             share = float(f"{made.min_count / made.baskets:.2g}")
     return percent(share).removesuffix("%") if share else ""

@@ -1,9 +1,11 @@
 """The one taxonomy that an explorer was started with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pyarrow as pa
 
+from tidemine.data.readers.table import fold
 from tidemine.data.source import Source
 from tidemine.language import parse, spelling
 from tidemine.language.syntax import Origin, Place
@@ -26,11 +28,21 @@ class Categories:
         at = ", ".join(map(spelling.name, names_of(self.level)))
         return f"TAXONOMY {self.origin}" + f" AT {at}" * bool(at)
 
+    @property
+    def chosen(self) -> list[str]:
+        """The levels that are mined, from the finest up."""
+        named = set(map(fold, names_of(self.level)))
+        return [each for each in self.taxonomy.levels if not named or fold(each) in named]
+
+    def finest(self) -> Self:
+        """At one level, for a verb that takes no more."""
+        return replace(self, level=self.chosen[0]) if len(self.chosen) > 1 else self
+
     def check(self, source: Source) -> None:
         Levels(self.taxonomy, self.level).check(source)
 
     def labels(self, source: Source) -> pa.Array:
-        """The items that rules over `source` are made of."""
+        """The items that patterns of `source` are made of."""
         return Extended(source, Levels(self.taxonomy, self.level)).catalogue()
 
     def own(self, clause: Origin) -> Origin | None:

@@ -12,9 +12,8 @@ from tidemine.results.plots.parts import Figure, plain
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted, printable
+from tidemine.verbs.trend import PERIODS
 from tidemine.verbs.trend import trend as follow
-
-PERIODS = ("day", "week", "month", "quarter", "year")
 
 _BARS = 12
 _NO_EFFECT = 0.1

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data.columns import is_text, plain
-from tidemine.data.labels import as_text, extend
+from tidemine.data.labels import as_text
 from tidemine.data.rows import Roles
 from tidemine.data.source import Source
 from tidemine.runtime.errors import TidemineError
@@ -56,9 +56,6 @@ class Outline:
         dates = (_day(first), _day(last)) if isinstance(first, datetime.date) else None
         items = _in_order(as_text(source.catalogue()))
         return cls(roles, tuple(rows.columns), items, dates, facets)
-
-    def with_items(self, more: pa.Array) -> Self:
-        return replace(self, items=_in_order(extend(self.items, as_text(more))[0]))
 
 
 class _Loaded:

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any, Self
 
+import pyarrow as pa
+
 from tidemine.data.source import Source
 from tidemine.explorer.categories import Categories
 from tidemine.explorer.held import Held
@@ -64,10 +66,13 @@ class Session:
 
     @cached_property
     def outline(self) -> Outline:
-        outline = Outline.of(self.source)
-        if self.categories is None:
-            return outline
-        return outline.with_items(self.categories.labels(self.source))
+        return Outline.of(self.source)
+
+    def labels(self, categories: Categories | None) -> pa.Array:
+        """The items, or what some of the taxonomy's levels make of them, as text and in order."""
+        if categories is None:
+            return self.outline.items
+        return self.remembered(str(categories), lambda: categories.labels(self.source).sort())
 
     def plan(self, text: str) -> tuple[Statement, Plan]:
         """The plan of one statement, if it reads this source and does nothing else."""

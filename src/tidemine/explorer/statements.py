@@ -12,12 +12,13 @@ from tidemine.explorer.session import Session
 from tidemine.explorer.state import State
 from tidemine.language import spelling
 from tidemine.language.parsing import on_one_line
-from tidemine.runtime.errors import TidemineError
+from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.warehouse.settings import VIRTUAL
 
 VIEWS = ("rules", "compare", "sequences", "query")
 ROWS, MOST_ROWS = 12, 100
 
+_SEQUENCE_SUPPORTS = ("5%", "2%", "1%", "0.5%", "0.2%")
 _SIDES = {"either": "items", "left": "antecedent", "right": "consequent"}
 
 
@@ -104,11 +105,17 @@ def _rules(session: Session, state: State) -> list[str]:
 
 def categories_of(session: Session, state: State) -> Categories | None:
     """Those that the patterns of the current view are made of."""
-    view = state.choice("view", *VIEWS)
-    if view == "query" and session.categories and (text := state.text("statement")):
-        own = session.plan(text)[0].taxonomy
-        return replace(session.categories, level=own.options.get("level")) if own else None
-    return session.categories if view == "rules" else None
+    view, categories = state.choice("view", *VIEWS), session.categories
+    if categories is None:
+        return None
+    if view == "query":
+        own = (text := state.text("statement")) and session.plan(text)[0].taxonomy
+        return replace(categories, level=own.options.get("level")) if own else None
+    if state.text("level"):
+        categories = replace(categories, level=state.choice("level", *categories.taxonomy.levels))
+    if view == "rules":
+        return categories
+    return categories.finest() if session.source.loadable else None
 
 
 def _taxonomy(session: Session, state: State) -> str:
@@ -126,13 +133,33 @@ def _changes(session: Session, state: State) -> list[str]:
     ]
     which = "UNEXPLAINED " * (state.choice("show", "unexplained", "all") == "unexplained")
     head = f"MINE {which}CHANGES FROM {session.origin}"
-    return [head, f"COMPARE {a}", f"AGAINST {b}", _clause("HAVING", tests)]
+    # The p-value costs a hundred minings, and the rows do not depend on it.
+    using = "USING resamples = 0" if state.choice("test", "rows", "whole") == "rows" else ""
+    sides = f"COMPARE {a}", f"AGAINST {b}"
+    return [head, *sides, _taxonomy(session, state), _clause("HAVING", tests), using]
 
 
 def _sequences(session: Session, state: State) -> list[str]:
+    """Unless one is set, at the first support that fills a page. The library's own choice counts
+    sequences of a single step too, and may leave no others."""
+    if support := state.percent("sequence_support"):
+        return _sequences_at(support, session, state)
+    lines: list[str] = []
+    for support in _SEQUENCE_SUPPORTS:
+        lower = _sequences_at(support, session, state)
+        try:
+            if len(session.run(session.plan(" ".join(lower))[1])) >= ROWS:
+                return lower
+        except TooManyResults:
+            return lines or lower
+        lines = lower
+    return lines
+
+
+def _sequences_at(support: str, session: Session, state: State) -> list[str]:
     of_rules = _of_rules(state)
     tests = [
-        _at_least("support", state.percent("sequence_support", "5")),
+        _at_least("support", support),
         _at_least("confidence", state.percent("confidence", "10") if of_rules else ""),
         _holding("items", state),
         f"SIZE(items) = {state.whole('length', 2, 2, 5)}",
@@ -141,6 +168,7 @@ def _sequences(session: Session, state: State) -> list[str]:
     return [
         f"MINE {'SEQUENTIAL RULES' if of_rules else 'SEQUENCES'} FROM {session.origin}",
         _clause("WHERE", [slice_of(session, state)]),
+        _taxonomy(session, state),
         _clause("HAVING", tests),
         f"USING max_gap = '{days}d'" if days else "",
     ]

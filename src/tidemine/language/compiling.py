@@ -9,7 +9,7 @@ from typing import Any
 import tidemine
 from tidemine.data.source import Sink, Source
 from tidemine.language.having import Having
-from tidemine.language.plan import Call, Name, Plan, Value
+from tidemine.language.plan import Attribute, Call, Name, Plan, Value
 from tidemine.language.syntax import Into, Origin, Place, Sql, Statement
 from tidemine.patterns.rules.measures import MEASURES, STANDARD
 from tidemine.results.result import Result
@@ -44,6 +44,7 @@ class _Compiler:
         self.statement, self.names = statement, names
         self.inputs: list[str] = []
         self.source: Value | None = None
+        self.tree: dict[str, Any] = {}
         self.having = Having(statement.kind)
         if statement.having is not None:
             self.having.add(statement.having, searching=not statement.stored)
@@ -71,10 +72,11 @@ class _Compiler:
         if statement.limit is not None:
             found = _call("found", found, "head", statement.limit)
         write = self._written(found, statement.into) if statement.into else None
-        labels = None
-        if self.source and having.filtered_labels and statement.other is None:
-            labels = self.source, tuple(dict.fromkeys(having.filtered_labels))
-        return Plan(found, write, tuple(self.inputs), labels)
+        labels = dict.fromkeys(
+            having.filtered_labels if self.source and not statement.other else ()
+        )
+        catalogue = self.source, self.tree.get("taxonomy"), self.tree.get("level")
+        return Plan(found, write, tuple(self.inputs), tuple(labels), catalogue)
 
     def _need(self, clause: str, *kinds: str) -> None:
         if self.statement.kind not in kinds:
@@ -100,7 +102,8 @@ class _Compiler:
         options = self._options(verb)
         self.source = self._opened("source", statement.origin)
         if statement.taxonomy is not None:
-            options |= self._taxonomy(statement.taxonomy)
+            self.tree = self._taxonomy(statement.taxonomy)
+            options |= self.tree
         if statement.other or statement.compare:
             self._need("AGAINST", "changes")
         if kind == "changes":
@@ -188,12 +191,6 @@ class _Compiler:
         return _checked(_call(variable, None, "transactions", given, **options))
 
     def _taxonomy(self, origin: Origin) -> dict[str, Any]:
-        self._need("TAXONOMY", "itemsets", "rules")
-        if labels := self.having.filtered_labels:
-            raise TidemineError(
-                f"With a TAXONOMY, the test that names {labels[0]!r} must be one that narrows the "
-                "search: CONTAINS, a side's IN or IS, or items EXCLUDES, outside any OR or NOT."
-            )
         tree, shape = self._given(origin.place), dict(origin.options)
         options: dict[str, Any] = {
             name: shape.pop(name) for name in ("level", "across") if name in shape
@@ -204,10 +201,22 @@ class _Compiler:
             if shape:
                 raise TidemineError(f"{origin.place.text} is a taxonomy; give only AT or ACROSS.")
             return {"taxonomy": tree, **options}
-        item = self.statement.origin.options.get("item")
+        item, ignore_case = self._items()
         if item and not shape.keys() & {"item", "child", "parent"}:
             shape = {"item": item, **shape}
+        shape |= {"ignore_case": ignore_case} if ignore_case else {}
         return {"taxonomy": _call("taxonomy", None, "Taxonomy", tree, **shape), **options}
+
+    def _items(self) -> tuple[Any, Any]:
+        """The source's column of items, and whether it ignores their case."""
+        origin = self.statement.origin
+        if not self._knows_its_columns(origin.place):
+            return origin.options.get("item"), origin.options.get("ignore_case")
+        if isinstance(source := self.source, Call):
+            return Attribute(source, "roles.item"), Attribute(source, "settings.ignore_case")
+        given = self.names[origin.place.text]
+        roles, settings = (getattr(given, name, None) for name in ("roles", "settings"))
+        return getattr(roles, "item", None), getattr(settings, "ignore_case", None)
 
     def _written(self, found: Value, into: Into) -> Call:
         if into.table is None:

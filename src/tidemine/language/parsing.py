@@ -119,7 +119,7 @@ def _expectation(text: str, at: int, accepted: Collection[str]) -> str:
     if found[0] == '"' and "STRING" in accepted:
         hint = " Text goes in 'single quotes'."
     elif found in ".:/-\\" and {"WHERE", "HIGHLIGHTS"} <= set(keywords):
-        hint = " A path or a URL goes in 'single quotes'."
+        return f"did not expect {found!r}. A path or a URL goes in 'single quotes'."
     return f"{expected}, but found {shown}.{hint}"
 
 

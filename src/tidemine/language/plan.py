@@ -1,5 +1,7 @@
 """A plan: calls of the public library, which can be run or printed as Python."""
 
+import operator
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -7,7 +9,10 @@ from typing import Any, TypeAlias
 import tidemine
 from tidemine.language import spelling
 from tidemine.language.syntax import Position
+from tidemine.patterns.extending import Extended
 from tidemine.patterns.items import check_known
+from tidemine.patterns.rules.measures import MEASURES
+from tidemine.patterns.taxonomy.taxonomy import Levels
 from tidemine.results import files
 from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.messages import printable
@@ -38,7 +43,9 @@ class Call:
 
     @property
     def needs(self) -> list["Call"]:
-        values = (self.on, *self.arguments, *(value for _, value in self.keywords))
+        # Keywords first, as one may read a variable that the making of an argument then reuses.
+        given = (self.on, *(value for _, value in self.keywords), *self.arguments)
+        values = (value.of if isinstance(value, Attribute) else value for value in given)
         return [value for value in values if isinstance(value, Call)]
 
     def __str__(self) -> str:
@@ -52,6 +59,15 @@ class Call:
 
 Value: TypeAlias = Name | Call
 
+
+@dataclass(frozen=True)
+class Attribute:
+    """Such as ``source.roles.item``, of a value that the plan makes before it."""
+
+    of: Value
+    path: str
+
+
 Memory: TypeAlias = Callable[[Call, Callable[[], Any]], Any]
 """Gives the result of a call, from what it remembers or else by making it."""
 
@@ -59,9 +75,19 @@ Memory: TypeAlias = Callable[[Call, Callable[[], Any]], Any]
 def _python(value: Any) -> str:
     if isinstance(value, Name | Call):
         return value.variable
+    if isinstance(value, Attribute):
+        return f"{value.of.variable}.{value.path}"
     if isinstance(value, tuple):
         return f"[{', '.join(map(_python, value))}]"
     return printable(repr(without_passwords(value) if isinstance(value, str) else value))
+
+
+def _blamed(call: Call, problem: str) -> str:
+    if call.at is None:
+        return problem
+    if re.match(rf"There is no column '({'|'.join(MEASURES)})'", problem, re.IGNORECASE):
+        problem = f"{problem.partition('.')[0]}. WHERE tests rows; tests on patterns go in HAVING."
+    return f"{call.at}: {problem}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,8 +98,10 @@ class Plan:
     write: Call | None = None
     inputs: tuple[str, ...] = ()
     """The files and folders that it reads."""
-    labels: tuple[Value, tuple[str, ...]] | None = None
-    """A source, and items that no verb will check against it."""
+    labels: tuple[str, ...] = ()
+    """Items that no verb will check."""
+    catalogue: tuple[Any, ...] = ()
+    """What must know them: a source, and any taxonomy and level."""
 
     @property
     def calls(self) -> list[Call]:
@@ -98,6 +126,8 @@ class Plan:
         def value_of(value: Any) -> Any:
             if isinstance(value, Name):
                 return names[value.variable]
+            if isinstance(value, Attribute):
+                return operator.attrgetter(value.path)(value_of(value.of))
             if not isinstance(value, Call):
                 return list(value) if isinstance(value, tuple) else value
             if value not in made:
@@ -113,14 +143,15 @@ class Plan:
             except TooManyResults as error:
                 raise TooManyResults(spelling.respell(str(error)), error.min_count) from None
             except TidemineError as error:
-                place = f"{call.at}: " if call.at else ""
-                raise TidemineError(place + spelling.respell(str(error))) from None
+                raise TidemineError(_blamed(call, spelling.respell(str(error)))) from None
 
         if self.write and isinstance(target := self.write.arguments[0], str):
             files.format_of(target)
             files.check_target(target, self.inputs)
         if self.labels:
-            check_known("HAVING", self.labels[1], value_of(self.labels[0]).catalogue())
+            source, taxonomy, level = map(value_of, self.catalogue)
+            seen = Extended(source, Levels(taxonomy, level)) if taxonomy else source
+            check_known("HAVING", self.labels, seen.catalogue())
         answer = value_of(self.answer)
         value_of(self.write)
         return answer

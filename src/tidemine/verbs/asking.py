@@ -1,6 +1,7 @@
 """What the verbs on baskets share: opening the source, finding the threshold, and the record."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.limits import MAX_RESULTS
 from tidemine.runtime.messages import counted
+from tidemine.runtime.places import is_warehouse
 
 R = TypeVar("R", bound=Result)
 
@@ -34,12 +36,20 @@ RECORD_LENGTH = 3
 """The `max_length` on a table with ranges, where the caller has set no bound at all."""
 
 
+def or_warehouse(data: Any) -> Any:
+    """The warehouse, if `data` is the path of one."""
+    if isinstance(data, str | os.PathLike) and is_warehouse(os.fspath(data)):
+        from tidemine.warehouse import Warehouse
+
+        return Warehouse(data)
+    return data
+
+
 @contextlib.contextmanager
 def opened(data: Any, fetching: bool = False) -> Iterator[Source]:
-    """One version of a source, or of anything that ``transactions`` reads without options.
-
-    With `fetching`, the baskets are wanted in this process, even from a cluster.
-    """
+    """One version of `data` as a source. With `fetching`, the baskets are wanted in this process,
+    even from a cluster."""
+    data = or_warehouse(data)
     if isinstance(data, Result):
         remedy = "Call their `rules` method" if data.kind == "itemsets" else "Pass the source"
         raise TidemineError(f"These are {data.kind}, not baskets. {remedy} instead.")
@@ -94,6 +104,28 @@ def levels_of(source: Source, taxonomy: Taxonomy | None, level: Items) -> Levels
     levels = Levels(taxonomy, level)
     levels.check(source)
     return levels
+
+
+def one_level(source: Source, taxonomy: Taxonomy | None, level: Items, task: str) -> Levels | None:
+    """As `levels_of`, for a `task` that puts each item's category in the item's place."""
+    levels = levels_of(source, taxonomy, level)
+    if levels is not None and not levels.single:
+        raise TidemineError(f"To {task}, choose one `level` of {', '.join(levels.tree.levels)}.")
+    return levels
+
+
+def why_nothing(min_count: int, best: int, total: int, unit: str) -> str:
+    """The note on an empty answer, where `best` is the count of the commonest item."""
+    if best < min_count:
+        held = "is in" if unit == "basket" else "is bought by"
+        return (
+            f"Nothing reaches count {min_count:,}: the best item {held} {best:,} of "
+            f"{counted(total, unit)}. Lower `min_support` or `min_count`."
+        )
+    return (
+        f"Nothing at count {min_count:,} meets every condition. "
+        "Lower `min_support` or `min_count`, or relax the others."
+    )
 
 
 def _has_numbers(records: Any, ranges: RangeQuery) -> bool:
@@ -180,7 +212,8 @@ class Question:
         if self.size.top:
             result = result.head(self.size.top)
         if not len(result):
-            notes = (*notes, self._why_empty(min_count, result))
+            chosen = notes if len(self.source) else ()
+            notes = (*chosen, self._why_empty(min_count, result))
         if size.top and len(result) == size.top:
             min_count = result[-1]["count"]
         options, notes = dict(result.provenance.options), (*notes, *self.notes)
@@ -200,13 +233,4 @@ class Question:
         if not total:
             return "There are no baskets" + (" in this slice." if self.source.condition else ".")
         items = find_sets(self.source, 1, SetQuery(max_length=1), MAX_RESULTS)
-        best = int(np.max(items.counts, initial=0))
-        if best < min_count:
-            return (
-                f"Nothing reaches count {min_count:,}: the best item is in {best:,} of "
-                f"{counted(total, 'basket')}. Lower `min_support` or `min_count`."
-            )
-        return (
-            f"Nothing at count {min_count:,} meets every condition. "
-            "Lower `min_support` or `min_count`, or relax the others."
-        )
+        return why_nothing(min_count, int(np.max(items.counts, initial=0)), total, "basket")

@@ -19,13 +19,16 @@ from tidemine.evolving.changes.baskets import Fitting, compare_baskets, compare_
 from tidemine.evolving.changes.focus import Focus
 from tidemine.evolving.changes.regions import compare_regions
 from tidemine.evolving.changes.result import FDR, Changes
+from tidemine.patterns.extending import Extended
 from tidemine.patterns.finding import SetQuery
+from tidemine.patterns.items import Items
 from tidemine.patterns.remote import RemoteSource
+from tidemine.patterns.taxonomy import Taxonomy
 from tidemine.patterns.thresholds import Size, percent, round_supports
 from tidemine.runtime.errors import TidemineError, TooManyResults
 from tidemine.runtime.limits import MAX_RESULTS
 from tidemine.runtime.messages import counted
-from tidemine.verbs.asking import opened
+from tidemine.verbs.asking import one_level, opened, or_warehouse
 from tidemine.verbs.itemsets import itemsets
 
 
@@ -36,6 +39,8 @@ def compare(
     *,
     min_count: int | None = None,
     max_length: int | None = None,
+    taxonomy: Taxonomy | None = None,
+    level: Items = None,
     model: RegionModel | None = None,
     target: str | None = None,
     features: str | Sequence[str] | None = None,
@@ -58,6 +63,8 @@ def compare(
             round support is chosen, and the provenance says which.
         min_count: The same, as a number of baskets.
         max_length: The most items in a set.
+        taxonomy: Compare by the names of the items, or by their categories at one `level`.
+        level: Needed if the taxonomy has several.
         model: Compare tables through the regions of this model instead: the leaves of a tree, or
             clusters such as those of ``KMeans``, which need no `target`.
         target: With `model`, the column of classes. Each region is compared class by class.
@@ -84,7 +91,9 @@ def compare(
         _refuse("needs a `model`; for baskets, name it where they are read", customer=customer)
         size = Size.parse(min_support, min_count, None, max_results)
         with opened(a, fetching=True) as side_a, opened(b, fetching=True) as side_b:
-            found = _of_baskets(side_a, side_b, size, SetQuery(max_length=max_length), focus)
+            _check_filled("basket", side_a, side_b)
+            sides = _at_level(side_a, side_b, taxonomy, level)
+            found = _of_baskets(*sides, size, SetQuery(max_length=max_length), focus)
     else:
         if isinstance(model, type) or not isinstance(model, RegionModel):
             raise TidemineError(
@@ -92,8 +101,11 @@ def compare(
                 "`target`, or KMeans(n_clusters=8) without one; "
                 f"got {model!r:.60}."
             )
+        for_sets: dict[str, Any]
         for_sets = {"min_support": min_support, "min_count": min_count, "max_length": max_length}
+        for_sets |= {"taxonomy": taxonomy, "level": level}
         _refuse("is for itemsets, and cannot go with a `model`", **for_sets)
+        a, b = or_warehouse(a), or_warehouse(b)
         features = [features] if isinstance(features, str) else features
         customer = customer or _customer_of(a, b)
         needs = [name for name in (*(features or ()), target, customer) if name]
@@ -127,9 +139,22 @@ def _typed(side: Transactions, needs: Sequence[str], whole: bool) -> dict[str, A
     return {name: side.column(name) for name in (side.columns if whole else needs)}
 
 
+def _at_level(a: Source, b: Source, taxonomy: Taxonomy | None, level: Items) -> list[Source]:
+    levels = one_level(a, taxonomy, level, "compare")
+    if levels is None:
+        return [a, b]
+    for side in (a, b):
+        if not side.loadable:
+            side.load()  # which says why not
+    if not b.catalogue().equals(a.catalogue()):
+        earlier = levels.notes
+        levels.check(b)
+        levels.notes = tuple(dict.fromkeys((*earlier, *levels.notes)))
+    return [Extended(a, levels), Extended(b, levels)]
+
+
 def _of_baskets(a: Source, b: Source, size: Size, query: SetQuery, focus: Focus) -> Changes:
     sources = a, b
-    _check_filled("basket", *sources)
     if a.loadable and b.loadable:
         a, b = a.load(), b.load()
     threshold, notes = size.threshold, []
@@ -157,6 +182,9 @@ def _of_baskets(a: Source, b: Source, size: Size, query: SetQuery, focus: Focus)
         "slice_a": sources[0].condition,
         "slice_b": sources[1].condition,
     }
+    if isinstance(sources[0], Extended):
+        described, remarks = sources[0].extension.describe(0)
+        asked, notes = asked | dict(described), [*remarks, *notes]
     sides = [
         f"{name} is {counted(len(source), 'basket')}{_where(source)}"
         for name, source in zip("ab", sources, strict=True)
@@ -174,8 +202,13 @@ def _of_baskets(a: Source, b: Source, size: Size, query: SetQuery, focus: Focus)
 def _readable_support(side: Source, query: SetQuery) -> Fraction:
     """The support that ``itemsets`` would choose."""
     count = itemsets(side, max_length=query.max_length).provenance.min_count
+    return round_support(count, len(side))
+
+
+def round_support(count: int, total: int) -> Fraction:
+    """The highest round support that asks for no more than `count` of `total`."""
     supports = itertools.chain([Fraction(1)], round_supports())
-    return next(each for each in supports if thresholds.min_count(each, len(side)) <= count)
+    return next(each for each in supports if thresholds.min_count(each, total) <= count)
 
 
 def _summary(found: Changes, noun: str) -> str:

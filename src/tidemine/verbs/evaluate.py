@@ -11,7 +11,6 @@ from tidemine.data.columns import truth
 from tidemine.data.labels import match, text_array
 from tidemine.data.set_index import SetIndex
 from tidemine.data.sets import Sets
-from tidemine.data.source import Source
 from tidemine.data.thresholds import Share, min_count, share, whole
 from tidemine.data.transactions import Transactions, ticks
 from tidemine.patterns.extending import Extended, with_owners
@@ -22,7 +21,7 @@ from tidemine.results.plain import PlainTable
 from tidemine.runtime.arrays import Int32s, Int64s, offsets_of, to_arrow
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted
-from tidemine.verbs.asking import levels_of, opened
+from tidemine.verbs.asking import one_level, opened
 from tidemine.verbs.rules import rules
 
 MIN_COUNT = 5
@@ -84,7 +83,8 @@ def evaluate(
     started, n = time.perf_counter(), whole("n", n)
     check_choice("by", by, SCORES)
     with opened(source) as pinned:
-        loaded = _at_level(pinned, taxonomy, level)
+        levels = one_level(pinned, taxonomy, level, "evaluate")
+        loaded = (Extended(pinned, levels) if levels else pinned).load()
     later = min_count(share("holdout", holdout), len(loaded))
     if not 0 < share("holdout", holdout) < 1 or later >= len(loaded):
         raise TidemineError(
@@ -119,22 +119,13 @@ def evaluate(
     asked = {"n": n, "holdout": float(share("holdout", holdout)), "seed": int(seed), "by": by}
     result.provenance = replace(
         found.provenance,
-        slice=loaded.condition,
-        inputs=pinned.inputs,
+        slice=pinned.condition,
+        inputs=(*pinned.inputs, *(levels.inputs if levels else ())),
         options={**found.provenance.options, **asked, "fill": bool(fill)},
         notes=(*found.provenance.notes, note),
         seconds=time.perf_counter() - started,
     )
     return result
-
-
-def _at_level(source: Source, taxonomy: Taxonomy | None, level: Items) -> Transactions:
-    levels = levels_of(source, taxonomy, level)
-    if levels is None:
-        return source.load()
-    if not levels.single:
-        raise TidemineError(f"To evaluate, choose one `level` of {', '.join(levels.tree.levels)}.")
-    return Extended(source, levels).load()
 
 
 def _in_order(loaded: Transactions, baskets: Sets, random: np.random.Generator) -> Int64s:

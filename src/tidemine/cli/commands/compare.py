@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from tidemine.cli.command import Argument, Option, Options, command
+from tidemine.cli.extensions import TaxonomyOptions
 from tidemine.cli.output import OutputOptions
 from tidemine.cli.regions import RegionOptions
 from tidemine.cli.sources import ReadingOptions
@@ -49,6 +50,7 @@ class StatisticOptions(Options):
 def compare(
     sides: SideOptions,
     patterns: PatternOptions,
+    tree: TaxonomyOptions,
     regions: RegionOptions,
     statistics: StatisticOptions,
     output: OutputOptions,
@@ -60,13 +62,14 @@ def compare(
 
       tidemine compare june.csv july.csv --basket order_id --item product --min-support 1%
       tidemine compare shop.tm --where-a "region = 'east'" --where-b "region = 'west'"
-      tidemine compare 2024.csv 2025.csv --model tree --setting max_depth=3 --target left
+      tidemine compare 2024.csv 2025.csv --model tree --set max_depth=3 --target left
     """
     if sides.b is None and None in (sides.where_a, sides.where_b):
         raise TidemineError("Give a second source, or both `where_a` and `where_b`.")
     from tidemine.verbs.compare import compare
 
     options = patterns.given() | statistics.given() | regions.keywords()
+    options |= tree.keywords(sides.a, sides.reading)
     opening = sides.reading.open
     if regions.model is not None:
         opening, options["customer"] = sides.reading.open_rows, sides.reading.roles.customer

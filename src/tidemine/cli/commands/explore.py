@@ -3,7 +3,6 @@
 import contextlib
 import sys
 import threading
-from dataclasses import replace
 from typing import Annotated
 
 from tidemine.cli.command import Argument, Option, command
@@ -38,9 +37,7 @@ def explore(
     options = {} if isinstance(opened, Warehouse) else reading.given()
     origin = f"{spelling.text(source)} {spelling.reading(options)}".strip()
     categories = None
-    if tree.taxonomy is not None and tree.taxonomy_item is None and not (tree.child or tree.parent):
-        tree = replace(tree, taxonomy_item=getattr(opened, "roles", reading.roles).item)
-    if chosen := tree.keywords(reading):
+    if chosen := tree.keywords(source, reading):
         categories = Categories(chosen["taxonomy"], chosen["level"], tree.clause())
     explorer = Explorer(opened, origin, port, categories)
     print(explorer.url, flush=True)

@@ -36,5 +36,5 @@ def itemsets(
     from tidemine.verbs.itemsets import itemsets
 
     options = size.given() | items.given() | search.given() | ranges.given()
-    found = itemsets(source.open(), **options, **tree.keywords(source.reading))
+    found = itemsets(source.open(), **options, **tree.keywords(source.source, source.reading))
     output.emit(found, rows=size.top)

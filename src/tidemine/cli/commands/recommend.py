@@ -74,7 +74,7 @@ def recommend(
     if judging.measures:
         _refuse({"measures": judging.measures}, "adds columns to rules, not to suggestions")
     mining = size.given() | judging.given() | items.given() | sides.given() | search.given()
-    scores, taxonomy = scoring.given(), tree.keywords(source.reading)
+    scores, taxonomy = scoring.given(), tree.keywords(source.source, source.reading)
     if _holds_rules(source):
         if "exclude" in mining:
             scores["exclude"] = mining.pop("exclude")
@@ -91,7 +91,7 @@ def recommend(
     if carts.carts is not None:
         batch = _batch(carts.carts, source)
     else:
-        lower = source.reading.layout_options.ignore_case
+        _, lower = source.reading.items_of(source.source)
         batch = [item.lower() if lower else item for item in carts.cart or ()]
     return output.emit(found.recommend(batch, **scores), rows=scoring.n if carts.cart else None)
 

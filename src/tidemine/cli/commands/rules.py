@@ -71,6 +71,6 @@ def rules(
     from tidemine.verbs.rules import rules
 
     options = size.given() | judging.given() | items.given() | sides.given() | search.given()
-    options |= ranges.given() | tree.keywords(source.reading)
+    options |= ranges.given() | tree.keywords(source.source, source.reading)
     found = rules(source.open(), **options)
     output.emit(found, rows=size.top, best=None if size.top else type(found).highlights)

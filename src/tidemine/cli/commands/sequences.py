@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from tidemine.cli.command import Option, Options, command
+from tidemine.cli.extensions import TaxonomyOptions
 from tidemine.cli.output import OutputOptions
 from tidemine.cli.sources import SourceOptions
 from tidemine.cli.thresholds import ItemOptions, SizeOptions
@@ -46,6 +47,7 @@ def sequences(
     timing: TimingOptions,
     items: ItemOptions,
     rules: SequenceRuleOptions,
+    tree: TaxonomyOptions,
     output: OutputOptions,
 ) -> None:
     """Find what customers buy, step after step.
@@ -56,13 +58,14 @@ def sequences(
         tidemine sequences sales.csv --customer customer --time bought_at --item product \\
             --min-support 5% --max-gap 14d --max-length 2 --rules --sort lift
     """
+    from tidemine.verbs.sequences import readable_rules, top_rules
     from tidemine.verbs.sequences import sequences as find
-    from tidemine.verbs.sequences import top_rules
 
     options, least = size.given() | timing.given() | items.given(), rules.given()
+    options |= tree.keywords(source.source, source.reading)
     if not least.pop("rules", False):
         output.emit(find(source.open(), **options), rows=size.top)
     elif size.top is None:
-        output.emit(find(source.open(), **options).rules(**least))
+        output.emit(readable_rules(source.open(), least, **options))
     else:
         output.emit(top_rules(source.open(), least=least, **options), rows=size.top)

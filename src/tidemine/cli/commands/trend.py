@@ -34,5 +34,7 @@ def trend(
     """
     from tidemine.verbs.trend import trend
 
-    found = trend(source.open(), items, consequent, by=by, **tree.keywords(source.reading))
+    found = trend(
+        source.open(), items, consequent, by=by, **tree.keywords(source.source, source.reading)
+    )
     output.emit(found, rows=60)

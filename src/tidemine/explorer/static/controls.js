@@ -1,6 +1,6 @@
 // Controls, each bound to one parameter of the state.
 
-import { freshId, h } from "./dom.js";
+import { freshId, h, spaced } from "./dom.js";
 import * as state from "./state.js";
 
 export const group = (title, ...children) =>
@@ -17,6 +17,15 @@ export function select(name, options, { otherwise = options[0][0], change = stat
   );
   state.watch(() => (element.value = state.get(name, otherwise)));
   return element;
+}
+
+/** A box for a line of SQL. */
+export function textBox(name, properties) {
+  const onchange = () => state.ask({ [name]: input.value.trim() });
+  const plain = { type: "text", spellcheck: false, autocomplete: "off" };
+  const input = h("input.code", { ...plain, ...properties, name, onchange });
+  state.watch(() => (input.value = state.get(name)));
+  return input;
 }
 
 /** Buttons of which one is down. The first option is the default. */
@@ -89,6 +98,16 @@ export function confidenceSlider(support, hint) {
   const stops = Array.from({ length: 21 }, (_, step) => 5 * step);
   const along = () => ({ [support.name]: support.value });
   return new Slider("confidence", "Confidence", hint, stops, { otherwise: "10", along });
+}
+
+/** The level of a taxonomy, if there is a choice. `usual` is the one until the user chooses. */
+export function levelChoice({ levels }, usual) {
+  if (levels.length < 2) return null;
+  const options = levels.map((level) => [level, spaced(level)]);
+  if (usual.length > 1) options.unshift(["", usual.length < levels.length ? usual.join(", ") : "All levels"]);
+  const stale = { item: null, support: null, change_support: null, sequence_support: null };
+  const change = (level) => state.ask({ ...stale, ...level });
+  return field("Level", select("level", options, { otherwise: usual.length > 1 ? "" : usual[0], change }));
 }
 
 export const sizeLimit = (label) =>

@@ -6,12 +6,13 @@ import { counted, fill, h } from "./dom.js";
 import * as state from "./state.js";
 import { failure, skeleton } from "./status.js";
 import * as compare from "./views/compare.js";
+import * as estimates from "./views/estimates.js";
 import * as query from "./views/query.js";
 import * as rules from "./views/rules.js";
 import * as sequences from "./views/sequences.js";
 import * as warehouse from "./views/warehouse.js";
 
-const VIEWS = { rules, compare, sequences, warehouse, query };
+const VIEWS = { rules, compare, sequences, estimates, warehouse, query };
 
 /** The parameters that mean something else in each view, and so do not follow to the next. */
 const OWN = { show: null, sort: null, order: null, page: null };

@@ -41,7 +41,7 @@ export function itemSearch(source) {
   input.setAttribute("aria-controls", list.id);
 
   async function search() {
-    const answer = await channel.ask(new URLSearchParams({ text: input.value }));
+    const answer = await channel.ask(state.changed({ text: input.value }));
     if (!answer) return;
     found = answer.error ? [] : answer;
     show(0);

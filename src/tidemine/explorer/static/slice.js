@@ -1,9 +1,10 @@
 // Choosing rows: dates, the values of columns, and a condition in SQL.
 
-import { field, group } from "./controls.js";
+import { field, group, textBox } from "./controls.js";
 import { fill, h, number, spaced } from "./dom.js";
 import * as state from "./state.js";
 
+const CONDITION = "Any other condition, in SQL";
 const SEARCHABLE = 12;
 const PARAMETER = /^(from|to|where|in\..*)$/s;
 
@@ -26,7 +27,7 @@ export function sliceEditor(source, title, prefix = "") {
         field("To", date(`${prefix}to`, source.dates, 1)),
       ),
     h("div.facets", {}, source.facets.map((each) => facet(`${prefix}in.${each.name}`, each))),
-    condition(`${prefix}where`),
+    textBox(`${prefix}where`, { placeholder: CONDITION, ariaLabel: CONDITION }),
   );
 }
 
@@ -82,18 +83,4 @@ function facet(name, { name: column, values }) {
   });
   const head = h("summary", {}, h("span", {}, spaced(column)), summary);
   return h("details.facet", { ontoggle: listValues }, head, search, list);
-}
-
-function condition(name) {
-  const input = h("input.code", {
-    type: "text",
-    name,
-    placeholder: "Any other condition, in SQL",
-    ariaLabel: "Any other condition, in SQL",
-    spellcheck: false,
-    autocomplete: "off",
-    onchange: () => state.ask({ [name]: input.value.trim() }),
-  });
-  state.watch(() => (input.value = state.get(name)));
-  return input;
 }

@@ -1,7 +1,7 @@
 // Two slices, and the patterns that differ between them.
 
 import { answerPanel } from "../answer.js";
-import { group, sizeLimit, Slider, supportStops, toggle } from "../controls.js";
+import { field, group, levelChoice, select, sizeLimit, Slider, supportStops, toggle } from "../controls.js";
 import { itemSearch } from "../search.js";
 import { sliceEditor, sliceNames } from "../slice.js";
 import * as state from "../state.js";
@@ -9,6 +9,11 @@ import * as state from "../state.js";
 export const title = "Compare";
 
 const DAY = 86_400_000;
+
+const TESTS = [
+  ["rows", "Each pattern"],
+  ["whole", "Also the sides as a whole (slower)"],
+];
 
 export function build(source) {
   if (!sliceNames("a.").length && !sliceNames("b.").length) {
@@ -20,7 +25,14 @@ export function build(source) {
     question: [
       sliceEditor(source, "Side a", "a."),
       sliceEditor(source, "Side b", "b."),
-      group("Patterns", support.element, itemSearch(source), sizeLimit("Items in a pattern")),
+      group(
+        "Patterns",
+        support.element,
+        levelChoice(source, source.level.slice(0, 1)),
+        itemSearch(source),
+        sizeLimit("Items in a pattern"),
+        field("Test", select("test", TESTS)),
+      ),
     ],
     answer: answerPanel({
       support,

@@ -6,10 +6,10 @@ import * as state from "../state.js";
 
 export const title = "Query";
 
-const examples = ({ origin }) => ({
-  "Strongest rules": `MINE RULES FROM ${origin}\nHAVING confidence >= 30%\nORDER BY lift DESC LIMIT 20`,
-  "Commonest pairs": `MINE ITEMSETS FROM ${origin}\nHAVING SIZE(items) = 2\nUSING top = 20`,
-  "As Python": `EXPLAIN MINE RULES FROM ${origin}\nHAVING support >= 1% AND lift > 2`,
+const examples = ({ origin, taxonomy }, from = [origin, taxonomy].filter(Boolean).join("\n")) => ({
+  "Strongest rules": `MINE RULES FROM ${from}\nHAVING confidence >= 30%\nORDER BY lift DESC LIMIT 20`,
+  "Commonest pairs": `MINE ITEMSETS FROM ${from}\nHAVING SIZE(items) = 2\nUSING top = 20`,
+  "As Python": `EXPLAIN MINE RULES FROM ${from}\nHAVING support >= 1% AND lift > 2`,
 });
 
 export function build(source) {

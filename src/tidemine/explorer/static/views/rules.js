@@ -24,6 +24,7 @@ export function build(source) {
       group("Thresholds", support.element, confidence.element),
       group(
         "Items",
+        controls.levelChoice(source, source.level),
         itemSearch(source),
         field("Picked items stand on", select("side", SIDES)),
         controls.sizeLimit("Items in a rule"),

@@ -15,7 +15,7 @@ const GAPS = [[1, "1 day"], ...[3, 7, 14, 30, 90].map((days) => [days, `${days} 
 export function build(source) {
   const stops = controls.supportStops(Math.min(source.size, 2000));
   const hint = "Least share of customers with the sequence";
-  const support = new Slider("sequence_support", "Support", hint, stops, { otherwise: "5" });
+  const support = new Slider("sequence_support", "Support", hint, stops);
   const confidence = controls.confidenceSlider(support, "Least share that goes on to the next step");
   state.watch(() => (confidence.element.hidden = state.get("show") === "all"));
   return {
@@ -23,6 +23,7 @@ export function build(source) {
       group("Thresholds", support.element, confidence.element),
       group(
         "Steps",
+        controls.levelChoice(source, source.level.slice(0, 1)),
         itemSearch(source),
         source.dates && field("The next step comes within", select("gap", GAPS, { otherwise: 14 })),
         field("Items in a sequence", select("length", [2, 3, 4].map((n) => [n, String(n)]))),
