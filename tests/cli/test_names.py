@@ -67,3 +67,31 @@ def test_so_it_does_in_a_statement_and_in_its_python(source, start):
 )
 def test_a_newcomer_is_pointed_on(cli, line, advice):
     assert advice in cli(line).err
+
+
+@pytest.mark.parametrize("kind", ["itemsets", "sequences"])
+def test_a_tracked_model_shows_names(cli, kind):
+    assert cli(f"track shop.tm kept --model {kind} --min-support 40%").status == 0
+    lines = [f"{who},{day},B2" for who in range(30, 200) for day in (1, 2)]
+    Path("more.csv").write_text("\n".join(["who,day,sku", *lines]))
+    for view in ("--rules", "", "--changes"):
+        if view == "--changes":
+            assert cli("append shop.tm more.csv").status == 0
+        plain, named = (cli(f"show shop.tm kept {view} {more}").out for more in ("", NAMES))
+        assert plain != named
+        swapped = named.replace("tea", "a1").replace("jam", "b2")
+        assert list(map(sorted, swapped.splitlines())) == list(map(sorted, plain.splitlines()))
+
+
+def test_a_result_file_is_shown_and_named(cli):
+    assert cli("itemsets shop.tm --min-count 1 -o sets.parquet").status == 0
+    assert cli("show sets.parquet --rules").out == cli("rules shop.tm --min-count 1").out
+    Path("lower.csv").write_text("sku,title\na1,tea\n")
+    out = cli("show sets.parquet --taxonomy lower.csv --name title --taxonomy-item sku").out
+    assert out.splitlines()[1].startswith("tea,60,")
+
+
+def test_a_model_is_named_as_its_command_or_its_class_is(cli):
+    for word in ("heavy-hitters", "HeavyHitters"):
+        assert cli(f"track shop.tm {word} --model {word} --column who").status == 0
+    assert "itemsets and sequences" in cli("show shop.tm HeavyHitters --changes").err

@@ -111,7 +111,7 @@ def test_a_csv_saved_again_by_a_spreadsheet(folder):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("sales.csv", "order,item\n1,tea\n", "not a result.*transactions"),
+        ("sales.csv", "order,item\n1,tea\n", "not a result.*baskets"),
         ("a.csv", "items,count\ntea,1\n", "itemsets would also have the columns support"),
         ("a.csv", "items,count,support\ntea,many,0.5\n", "count of a.csv must hold numbers"),
         ("a.csv", "items,count,support\ntea,,0.5\n", "count of a.csv must hold numbers"),

@@ -132,10 +132,12 @@ class Command:
         return _call(self.function, values, inputs) or 0
 
     def respell(self, message: str) -> str:
-        """The message with `min_count` and `layout="lines"` as this command's flags."""
+        """The message with `min_count` and `layout="lines"` as flags: this command's, or else
+        those of the one that made a file or a warehouse."""
 
         def flag(match: re.Match[str]) -> str:
-            parameter = self.parameters.get(match[1])
+            known = (each.parameters.get(match[1]) for each in (self, *COMMANDS.values()))
+            parameter = next(filter(None, known), None)
             if parameter is None:
                 return match[0]
             if match[2] is None:

@@ -99,15 +99,6 @@ class ReadingOptions(Options):
         rows = records(source, **self.file.given())
         return rows if where is None else rows.where(where)
 
-    def items_of(self, source: str) -> tuple[str | None, bool]:
-        """The column of items and whether their case is ignored, which a warehouse knows itself."""
-        if not is_warehouse(source):
-            return self.roles.item, self.layout_options.ignore_case
-        from tidemine.warehouse import Warehouse
-
-        settings = Warehouse(source).settings
-        return settings.roles.item, settings.ignore_case
-
     def _warehouse(self, folder: str) -> "Source":
         """Options that repeat what it was created with are allowed, and no others."""
         from tidemine.warehouse import Warehouse
@@ -120,6 +111,16 @@ class ReadingOptions(Options):
                     f"A warehouse keeps the settings it was created with; leave out `{option}`."
                 )
         return shop
+
+
+def items_of(source: str, reading: ReadingOptions | None) -> tuple[str | None, bool]:
+    """The column of items and whether their case is ignored, which a warehouse knows itself."""
+    if is_warehouse(source):
+        from tidemine.warehouse import Warehouse
+
+        settings = Warehouse(source).settings
+        return settings.roles.item, settings.ignore_case
+    return (reading.roles.item, reading.layout_options.ignore_case) if reading else (None, False)
 
 
 class SourceOptions(Options):

@@ -10,12 +10,14 @@ from tidemine.data.columns import truth
 from tidemine.explorer.answers import cells, page_of
 from tidemine.explorer.session import Session
 from tidemine.explorer.state import State
+from tidemine.explorer.statements import categories_of
 from tidemine.results import plots, views
 from tidemine.results.plain import PlainTable
 from tidemine.results.result import Result
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import printable
 from tidemine.streams.answers import Estimate, Steps
+from tidemine.verbs.naming import with_names
 from tidemine.warehouse import Warehouse
 
 _SUGGESTIONS = 20
@@ -23,12 +25,13 @@ _MODEL_ROWS = 12
 
 
 def source(session: Session, state: State) -> dict[str, Any]:
-    outline = session.outline
+    outline, categories = session.outline, session.categories
     roles = outline.roles
     offered = {
         "rules": roles.item,
         "compare": roles.item,
         "sequences": roles.item and roles.customer and roles.time and session.source.loadable,
+        "estimates": session.warehouse is not None,
         "warehouse": session.warehouse is not None,
         "query": roles.item,
     }
@@ -38,6 +41,9 @@ def source(session: Session, state: State) -> dict[str, Any]:
         "size": len(session.source),
         "item": roles.item,
         "items": len(outline.items),
+        "taxonomy": categories and str(categories),
+        "levels": categories.taxonomy.levels if categories else [],
+        "level": categories.chosen if categories else [],
         "dates": outline.dates and list(map(str, outline.dates)),
         "facets": [{"name": name, "values": each.values} for name, each in outline.facets.items()],
         "views": [view for view, is_possible in offered.items() if is_possible],
@@ -46,7 +52,7 @@ def source(session: Session, state: State) -> dict[str, Any]:
 
 def items(session: Session, state: State) -> list[str]:
     """The labels that hold some text, in any case: first those that start with it."""
-    labels, text = session.outline.items, state.text("text")[:200]
+    labels, text = session.labels(categories_of(session, state)), state.text("text")[:200]
     starting, holding = (
         truth(test(labels, text, ignore_case=True)) for test in (pc.starts_with, pc.match_substring)
     )
@@ -81,6 +87,9 @@ def model(session: Session, state: State) -> dict[str, Any]:
         title = " ".join([f"{views.heading(learned)}.", *learned.provenance.notes])
         return {"title": title, "table": _first_rows(learned), "figure": _picture(learned)}
     if isinstance(learned, Result):
+        learned = (
+            with_names(learned, session.categories.taxonomy) if session.categories else learned
+        )
         figure = plots.figure(learned, n=_MODEL_ROWS if learned.kind == "itemsets" else None)
         return {"title": views.heading(learned), "table": _first_rows(learned), "figure": figure}
     if not hasattr(learned, "plot"):

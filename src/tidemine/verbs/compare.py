@@ -139,10 +139,12 @@ def _typed(side: Transactions, needs: Sequence[str], whole: bool) -> dict[str, A
     return {name: side.column(name) for name in (side.columns if whole else needs)}
 
 
-def _at_level(a: Source, b: Source, taxonomy: Taxonomy | None, level: Items) -> list[Source]:
+def _at_level(
+    a: Source, b: Source, taxonomy: Taxonomy | None, level: Items
+) -> tuple[Source, Source]:
     levels = one_level(a, taxonomy, level, "compare")
     if levels is None:
-        return [a, b]
+        return a, b
     for side in (a, b):
         if not side.loadable:
             side.load()  # which says why not
@@ -150,7 +152,7 @@ def _at_level(a: Source, b: Source, taxonomy: Taxonomy | None, level: Items) -> 
         earlier = levels.notes
         levels.check(b)
         levels.notes = tuple(dict.fromkeys((*earlier, *levels.notes)))
-    return [Extended(a, levels), Extended(b, levels)]
+    return Extended(a, levels), Extended(b, levels)
 
 
 def _of_baskets(a: Source, b: Source, size: Size, query: SetQuery, focus: Focus) -> Changes:

@@ -15,13 +15,14 @@ from tidemine.runtime.arrays import offsets_of, to_arrow
 
 R = TypeVar("R", bound=Result)
 
-_OF_ITEMS = ("items", "antecedent", "consequent", "sequence", "explained_by")
+_OF_ITEMS = ("items", "antecedent", "consequent", "sequence", "explained_by", "item", "value")
 _AROUND_ITEMS = re.compile(r"(^then |^rise of |^fall of | \+ )")
 
 
 def with_names(found: R, taxonomy: Taxonomy) -> R:
     """The same rows in the same order. An item that the taxonomy lacks keeps its id."""
     tree = taxonomy.hierarchy
+    names: dict[str, str]
     names = dict(zip(as_text(tree.ids).to_pylist(), tree.names.to_pylist(), strict=False))
 
     def name(text: str) -> str:

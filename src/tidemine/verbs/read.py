@@ -126,7 +126,7 @@ def _kind_of(names: list[str], steps: bool, kind: str | None, file: File) -> str
     nearest = min(wanted, key=lambda name: len(missing[name]) / len(KINDS[name].columns))
     raise TidemineError(
         f"{file.name} is not a result that tidemine wrote: {nearest} would also have the columns "
-        f"{', '.join(missing[nearest])}. To read baskets, use tidemine.transactions."
+        f"{', '.join(missing[nearest])}. If it holds baskets, mine it instead."
     )
 
 

@@ -7,7 +7,7 @@ from tidemine.cli.commands.itemsets import SearchOptions
 from tidemine.cli.commands.rules import RuleOptions, SideOptions
 from tidemine.cli.extensions import TaxonomyOptions
 from tidemine.cli.output import OutputOptions
-from tidemine.cli.sources import SourceOptions
+from tidemine.cli.sources import SourceOptions, items_of
 from tidemine.cli.thresholds import ItemOptions, SizeOptions
 from tidemine.runtime.errors import TidemineError
 
@@ -91,7 +91,7 @@ def recommend(
     if carts.carts is not None:
         batch = _batch(carts.carts, source)
     else:
-        _, lower = source.reading.items_of(source.source)
+        _, lower = items_of(source.source, source.reading)
         batch = [item.lower() if lower else item for item in carts.cart or ()]
     return output.emit(found.recommend(batch, **scores), rows=scoring.n if carts.cart else None)
 

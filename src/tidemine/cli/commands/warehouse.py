@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from tidemine.cli.command import Argument, Option, Options, command
 from tidemine.cli.databases import names_database, open_table
+from tidemine.cli.models import pairs
 from tidemine.cli.output import OutputOptions
 from tidemine.cli.sources import FileOptions, RoleOptions
 from tidemine.runtime.errors import TidemineError
@@ -67,14 +68,6 @@ class DataOptions(Options):
             context[name] = Cells(table, name).ids()[0]
         reading = {option: value for option, value in self.given().items() if option != "table"}
         return reading | {"context": context}
-
-
-def pairs(option: str, words: list[str] | None) -> dict[str, str]:
-    """The values of an option that takes ``name=value``."""
-    for word in words or ():
-        if "=" not in word.strip("="):
-            raise TidemineError(f"`{option}` takes a name, = and a value; got {word!r}.")
-    return dict(word.split("=", 1) for word in words or ())
 
 
 @command("Warehouse")
