@@ -103,8 +103,10 @@ def test_compare_sequences_warehouse_and_query(page, url, shop):
     assert shown(page) == rows_of(tm.compare(*sides, 0.03).unexplained())
 
     page.get_by_role("link", name="Sequences").click()
-    steps = tm.sequences(shop, 0.05, max_length=2, max_gap="14d").rules(0.1).sort("lift")
-    assert shown(page) == rows_of(steps)
+    rows, support = shown(page), page.get_by_label("Support in percent").input_value()
+    steps = tm.sequences(shop, f"{support}%", max_length=2, max_gap="14d").rules(0.1).sort("lift")
+    assert rows == rows_of(steps)
+    assert len(steps) >= 100
 
     page.get_by_role("link", name="Estimates").click()
     for label, text in (("Counts, sums or averages", "avg(price)"), ("For each", "region")):

@@ -77,7 +77,7 @@ CASES = [
     case("sequences", min_support=0.3, min_gap="2d", max_gap="20d", window="3d", max_length=3),
     case("sequences", min_count=14, min_length=2, include="jam", exclude="milk"),
     case("sequences", top=9),
-    case("sequences", min_count=25, max_length=2, taxonomy=TAXONOMY, level="aisle"),
+    case("sequences", min_count=22, max_length=2, max_gap="9d", taxonomy=TAXONOMY, level="aisle"),
     case("compare", min_support=0.1, fdr=1, resamples=9, taxonomy=TAXONOMY, level="aisle"),
     case("compare", min_support=0.1, max_length=2, fdr=1, resamples=9),
     case(

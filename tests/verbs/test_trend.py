@@ -73,3 +73,16 @@ def test_mistakes_are_explained(source):
             trend(source, *arguments, by=by)
     with pytest.raises(tm.TidemineError, match="name it with `time`"):
         trend([["a"]], "a")
+
+
+def test_a_period_can_be_told_from_a_column_of_its_name():
+    rows = {
+        "id": [1, 2],
+        "item": ["tea", "tea"],
+        "month": [7, 7],
+        "at": ["2025-01-05", "2025-02-05"],
+    }
+    sales = tm.transactions(rows, basket="id", item="item", time="at")
+    assert tm.trend(sales, "tea", by="month")["month"].to_pylist() == [7]
+    for by in ("_month", None):
+        assert [day.month for day in tm.trend(sales, "tea", by=by)["month"].to_pylist()] == [1, 2]

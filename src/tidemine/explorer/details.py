@@ -36,15 +36,16 @@ def reading(session: Session, state: State) -> dict[str, Any]:
 def trend(session: Session, state: State) -> Figure:
     """Along time or a column, as the parameter ``by`` says."""
     by, outline = state.text("by"), session.outline
-    check_choice("by", by, [*(PERIODS if outline.dates else ()), *outline.facets])
+    period = None if by in outline.facets else by.removeprefix("_")
+    check_choice("by", period or by, [*(PERIODS if outline.dates else ()), *outline.facets])
     overall = _pattern(session, state)[0]
     source = session.narrowed(statements.slice_of(session, state))
     categories = statements.categories_of(session, state)
     tree: Any = {"taxonomy": categories.taxonomy, "level": categories.level} if categories else {}
     found = follow(source, state.every("if"), state.every("then") or None, by=by, **tree)
     measure = "confidence" if state.every("then") else "support"
-    title = f"{measure.capitalize()} by {by}"
-    if by in outline.facets:
+    title = f"{measure.capitalize()} by {period or by}"
+    if period is None:
         if measure == "confidence":
             found = found.where("antecedent_count > 0")
         if len(found) > _BARS:

@@ -18,7 +18,8 @@ from tidemine.warehouse.settings import VIRTUAL
 VIEWS = ("rules", "compare", "sequences", "query")
 ROWS, MOST_ROWS = 12, 100
 
-_SEQUENCE_SUPPORTS = ("5%", "2%", "1%", "0.5%", "0.2%")
+_SEQUENCE_SUPPORTS = ("50%", "20%", "10%", "5%", "2%", "1%", "0.5%")
+_ENOUGH_SEQUENCES = 100
 _SIDES = {"either": "items", "left": "antecedent", "right": "consequent"}
 
 
@@ -140,7 +141,7 @@ def _changes(session: Session, state: State) -> list[str]:
 
 
 def _sequences(session: Session, state: State) -> list[str]:
-    """Unless one is set, at the first support that fills a page. The library's own choice counts
+    """Unless one is set, at the first support that gives enough. The library's own choice counts
     sequences of a single step too, and may leave no others."""
     if support := state.percent("sequence_support"):
         return _sequences_at(support, session, state)
@@ -148,7 +149,7 @@ def _sequences(session: Session, state: State) -> list[str]:
     for support in _SEQUENCE_SUPPORTS:
         lower = _sequences_at(support, session, state)
         try:
-            if len(session.run(session.plan(" ".join(lower))[1])) >= ROWS:
+            if len(session.run(session.plan(" ".join(lower))[1])) >= _ENOUGH_SEQUENCES:
                 return lower
         except TooManyResults:
             return lines or lower

@@ -27,7 +27,7 @@ _TESTS = {
     "consequent": ("consequent IN", ""),
     "antecedent_contains": ("antecedent CONTAINS", ""),
     "consequent_contains": ("consequent CONTAINS", ""),
-    "level": ("AT", ""),
+    "level": ("level (AT)", ""),
     "name": ("NAMED", ""),
 }
 

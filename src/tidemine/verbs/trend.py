@@ -48,7 +48,8 @@ def trend(
         items: The itemset, a rule's antecedent, a pair of a rule's sides, or a result's row.
         consequent: The right side of a rule.
         by: A column, or "day", "week", "month", "quarter" or "year" of each basket's earliest
-            time. By default a warehouse's ``_block``, and elsewhere the month.
+            time. By default a warehouse's ``_block``, and elsewhere the month. A column that is
+            named like a period comes first, and ``"_week"`` is then the period.
         taxonomy: Lets the items be categories, as for ``itemsets``; so does `level`.
     """
     left, right = _sides(items, consequent)
@@ -121,11 +122,12 @@ def _tallies(
     """The name for `by`, and tallies that add up to that of each of its values."""
     is_stored = hasattr(source, "batches_with")
     described: Any = source if is_stored or not source.loadable else source.load()
-    by = by if by is not None else "_block" if is_stored else "month"
-    period = by if by in PERIODS and not find_column(by, described.columns) else None
+    by = by if by is not None else "_block" if is_stored else "_month"
+    period = None if find_column(by, described.columns) else by.removeprefix("_")
+    period = period if period in PERIODS else None
     if period and described.roles.time is None:
         raise TidemineError(
-            f"`by={by!r}` needs the column that says when: name it with `time`, or set `by` to "
+            f"`by={period!r}` needs the column that says when: name it with `time`, or set `by` to "
             "another column."
         )
     column, pieces = None if period else by, None

@@ -24,7 +24,7 @@ export function detailDialog(source) {
   const columns = source.facets.map(({ name }) => name);
   const store = columns.find((name) => /store|shop|branch/i.test(name)) ?? columns[0];
   const parts = [
-    source.dates && along("period", "Over time, by", PERIODS, usualPeriod(source.dates)),
+    source.dates && along("period", "Over time, by", PERIODS, usualPeriod(source.dates), "_"),
     store && along("split", "Split by", columns, store),
   ].filter(Boolean);
   const body = h("div.detail", {}, h("div.card-head", {}, title, button), reading, parts);
@@ -70,8 +70,9 @@ function usualPeriod([first, last]) {
   return days <= 45 ? "day" : days <= 400 ? "week" : "month";
 }
 
-/** A picture of the pattern along one of `choices`, which the parameter `name` picks. */
-function along(name, label, choices, otherwise) {
+/** A picture of the pattern along one of `choices`, which the parameter `name` picks. The `mark` of a
+ * period tells it from a column of the same name. */
+function along(name, label, choices, otherwise, mark = "") {
   const channel = new Channel("trend");
   const options = choices.map((choice) => [choice, spaced(choice)]);
   const change = (changes) => state.set(changes, { replace: true });
@@ -81,7 +82,7 @@ function along(name, label, choices, otherwise) {
   const element = h("section", {}, head, place);
   let asked;
   element.load = async (pattern) => {
-    const query = `${pattern}&${new URLSearchParams({ by: state.get(name, otherwise) })}`;
+    const query = `${pattern}&${new URLSearchParams({ by: mark + state.get(name, otherwise) })}`;
     if (query === asked && !element.hidden) return;
     asked = query;
     element.hidden = false;

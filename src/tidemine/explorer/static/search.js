@@ -12,13 +12,14 @@ export function itemSearch(source) {
   let active = 0;
   let searching;
 
+  const prompt = `Search ${source.taxonomy ? "names" : spaced(source.item)}`;
   const input = h("input", {
     type: "search",
     name: "item",
     role: "combobox",
     autocomplete: "off",
-    placeholder: `Search ${spaced(source.item)}`,
-    ariaLabel: `Search ${spaced(source.item)}`,
+    placeholder: prompt,
+    ariaLabel: prompt,
     ariaAutoComplete: "list",
     ariaExpanded: false,
     oninput: () => (searching = search()),
