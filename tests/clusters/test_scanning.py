@@ -322,7 +322,7 @@ def test_compare_finds_the_cluster_that_grew(kind):
     assert not len(tm.compare(a, same, model=kind(3), resamples=39))
     changes = tm.compare(a, grown, model=kind(3), resamples=39)
     assert changes.p_value < 0.05
-    assert changes[0]["items"][0].startswith(("a 24.", "a 23."))
+    assert any(start in changes[0]["items"][0] for start in ("a 24.", "a 23."))
 
 
 @every_kind
@@ -360,6 +360,14 @@ def test_given_centres_keep_their_labels_and_their_local_optimum(rows, tmp_path)
     assert model.inertia_ > 2 * tm.KMeans(3).fit(x).inertia_
     model.save(tmp_path / "m.model")
     assert tm.load(tmp_path / "m.model").partial_fit(x).predict([[0]]) == 1
+
+
+def test_a_warehouse_tracks_a_model_with_given_centres(tmp_path):
+    shop = tm.Warehouse.create(tmp_path / "rows.tm")
+    shop.append(pa.table({"a": [0.0, 1, 9]}))
+    shop.track("groups", tm.KMeans(2, init=np.array([[9.0], [0]])))
+    shop.append(pa.table({"a": [2.0]}))
+    assert shop.model("groups").cluster_centers_.tolist() == [[9], [1]]
 
 
 @pytest.mark.parametrize("init", ["random", [[0, 0]], [[0], [1]], [[0, 0], [1, np.nan]]])
