@@ -18,6 +18,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -35,7 +36,7 @@ import tidemine as tm
 from benchmarks.datasets import JOURNEY, Data, journey
 from benchmarks.harness import Comparison, Timing, best_of, contained, duration, markdown
 
-SIZES = (3_000, 100_000, 1_000_000)
+SIZES = (3_000, 50_000, 500_000)
 """Baskets of about seven sales rows each, or records."""
 
 CAP = 8
@@ -333,7 +334,8 @@ def timed_at(size: int, names: list[str]) -> list[tuple[float, int]]:
         before, started = resident("VmRSS"), time.perf_counter()
         call()
         seconds, peak = time.perf_counter() - started, resident("VmHWM") - before
-        found.append((seconds if seconds > 0.5 else min(seconds, best_of(call).seconds), peak))
+        # The first call also pays for fresh pages, which only a short one notices.
+        found.append((seconds if seconds > 2 else min(seconds, best_of(call).seconds), peak))
     return found
 
 
@@ -362,12 +364,28 @@ def commands(names: list[str]) -> list[list[str]]:
     return [[f"`{name}`", duration(min(times[name]))] for name in names]
 
 
+class Stopwatch(event.Listener):
+    """The processor time of the threads that hold the compiler's lock, which they may nest."""
+
+    seconds = 0.0
+
+    def __init__(self) -> None:
+        self.starts: dict[int, list[float]] = collections.defaultdict(list)
+
+    def on_start(self, _: Any) -> None:
+        self.starts[threading.get_ident()].append(time.thread_time())
+
+    def on_end(self, _: Any) -> None:
+        starts = self.starts[threading.get_ident()]
+        self.seconds += (time.thread_time() - starts.pop()) * (not starts)
+
+
 def first_use(name: str) -> float:
-    """Seconds of compiling, for the feature and for loading its input."""
-    spent: list[float] = []
-    with event.install_timer("numba:compiler_lock", spent.append):
+    """Processor seconds of compiling, for the feature and for loading its input."""
+    stopwatch = Stopwatch()
+    with event.install_listener("numba:compiler_lock", stopwatch):
         FEATURES[name](World(SIZES[0]))()
-    return sum(spent)
+    return stopwatch.seconds
 
 
 def compile_time(name: str) -> list[str]:
