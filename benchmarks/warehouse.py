@@ -247,6 +247,25 @@ def append_row(quest: Quest, cache: Path, scratch: Path) -> list[str]:
     return [quest.name, *map(duration, means), f"**{means[1] / means[0]:.2f}x**"]
 
 
+def upkeep_rows(scratch: Path) -> list[list[str]]:
+    frame, rows = journey("product_type").to_pandas(), []
+    roles = {"basket": "basket_id", "item": "product_type", "customer": "household_id"}
+    for size in (13_000, 130_000, 1_300_000):  # the first loads the kernels
+        path = scratch / f"upkeep {size}.tm"
+        shop = tm.Warehouse.create(path, **roles, time="transaction_timestamp", every="week")
+        times = [timed(shop.append, frame.iloc[:size])[0]]
+        seconds, shop = timed(tm.Warehouse, path)
+        steps = [
+            (shop.blocks,),
+            (shop.delete, "household_id = 1023"),
+            (shop.check,),
+            (shop.check, True),
+        ]
+        times += [seconds, *(timed(*step)[0] for step in steps)]
+        rows.append([f"{size:,}", *map(duration, times)])
+    return rows[1:]
+
+
 def memory_row(quest: Quest, cache: Path) -> list[str]:
     """What one question adds to the peak memory of a fresh process, and how long it takes."""
     shop, cells = quest.built(cache), []
@@ -307,6 +326,9 @@ def run(data: Data) -> None:
         show("Slices", header, rows + [journey_row(name, cache) for name in journeys("slices")])
         rows = [append_row(quest, cache, scratch) for quest in quests("appends")]
         show("Appends", ["Data", "About the 10th", "After the last", "Ratio"], rows)
+        header = ["Rows", "First `append`", "Opening", "`blocks()`", "`delete`", "`check`"]
+        rows = upkeep_rows(scratch) if data.wants("upkeep") else []
+        show("Upkeep", [*header, "`check(rebuild=True)`"], rows)
         shops = {quest.name: quest.built(cache) for quest in quests("size")}
         shops |= {name: journey_warehouse(cache, name) for name in journeys("size")}
         rows = [size_row(name, shop, scratch) for name, shop in shops.items()]

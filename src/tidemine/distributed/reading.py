@@ -13,13 +13,14 @@ import pyarrow.parquet as pq
 from tidemine.data import conditions
 from tidemine.data.coding import Coded
 from tidemine.data.columns import Column, is_text
+from tidemine.data.constants import WithConstants
 from tidemine.data.grouping import Groups
 from tidemine.data.labels import text_array
 from tidemine.data.readers import opening
 from tidemine.data.readers.files import File
 from tidemine.data.readers.parquet import ParquetTable
 from tidemine.data.readers.preview import LayoutNeeded
-from tidemine.data.readers.table import MemoryTable, Table, View, find_column
+from tidemine.data.readers.table import MemoryTable, Table, find_column
 from tidemine.data.rows import LONG, Roles, Rows
 from tidemine.distributed import text
 from tidemine.distributed.listing import Entry
@@ -69,13 +70,13 @@ class Batch:
     def stored(self, name: str) -> Column:
         """A column as the file, or else its path, has it."""
         if self._is_given(name):
-            return _repeated(self.context[name][0], len(self.rows.table))
+            return pa.repeat(self.context[name][0][0], len(self.rows.table))
         return self.rows.table.raw(name)
 
     def typed(self, name: str) -> Column:
         table = self.rows.table
         if self._is_given(name):
-            return _repeated(self.context[name][1], len(table))
+            return pa.repeat(self.context[name][1][0], len(table))
         return self._items() if table.resolve(name) == self.roles.item else table.column(name)
 
     def key(self, name: str) -> Column:
@@ -173,7 +174,7 @@ def batches(portion: Portion | tuple[str, Any], recipe: Recipe) -> Iterator[Batc
         for table in tables:
             request = recipe.request()
             if isinstance(table, Table):
-                table = _WithContext.of(table, recipe.needs, context)
+                table = _with_context(table, recipe.needs, context)
             rows, roles = _plain(table) if recipe.is_plain else request.read(table)
             yield Batch(name, rows, roles, request.notes, context)
 
@@ -261,45 +262,11 @@ def _text_tables(file: File, entry: Entry, recipe: Recipe, size: int) -> Iterato
     return text.tables(file, recipe.reading, size, wanted, every_column=recipe.named.item is None)
 
 
-class _WithContext(View):
-    """A table with the columns of its path that have a role."""
-
-    def __init__(self, whole: Table, given: Mapping[str, pa.Array]) -> None:
-        super().__init__(whole)
-        self._given, self.columns = given, (*whole.columns, *given)
-
-    @classmethod
-    def of(
-        cls, table: Table, needs: Sequence[str], context: Mapping[str, tuple[pa.Array, pa.Array]]
-    ) -> Table:
-        lacking = (name for name in needs if find_column(name, table.columns) is None)
-        names = filter(None, (find_column(name, list(context)) for name in lacking))
-        given = {name: context[name][0] for name in names}
-        return cls(table, given) if given else table
-
-    def __len__(self) -> int:
-        return len(self._whole)
-
-    def _read(self, names: Sequence[str]) -> list[Column]:
-        return [
-            _repeated(self._given[name], len(self))
-            if name in self._given
-            else self._whole._read([name])[0]
-            for name in names
-        ]
-
-    def _type(self, name: str, column: Column) -> Column:
-        return column if name in self._given else self._whole.column(name)
-
-    def load(self, names: Sequence[str]) -> None:
-        self._whole.load([name for name in names if name not in self._given])
-
-    def stored_type(self, name: str) -> pa.DataType:
-        return self._given[name].type if name in self._given else self._whole.stored_type(name)
-
-    def place(self, row: int) -> str:
-        return self._whole.place(row)
-
-
-def _repeated(value: pa.Array, times: int) -> pa.Array:
-    return pa.repeat(value[0], times)
+def _with_context(
+    table: Table, needs: Sequence[str], context: Mapping[str, tuple[pa.Array, pa.Array]]
+) -> Table:
+    """With the columns of its path that have a role."""
+    lacking = (name for name in needs if find_column(name, table.columns) is None)
+    names = filter(None, (find_column(name, list(context)) for name in lacking))
+    given = {name: context[name][0][0] for name in names}
+    return WithConstants(table, given) if given else table

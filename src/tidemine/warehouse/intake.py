@@ -3,7 +3,7 @@
 import glob
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from tidemine.data import coding
 from tidemine.data.columns import Column, as_labels, is_list, is_text, joined, plain
+from tidemine.data.constants import WithConstants
 from tidemine.data.layouts import without_total
 from tidemine.data.loading import transactions
 from tidemine.data.readers import opening
@@ -99,7 +100,7 @@ def read(
         table, notes = rest, (TOTAL_NOTE,)
         log.warning("%s", TOTAL_NOTE)
     if given:
-        table = _WithContext(table, given)
+        table = WithConstants(table, {n: _constant(n, v, table) for n, v in given.items()})
     if is_joined and find_column(time, table.columns) is None:
         date, clock = map(table.resolve, time.split("+"))
         table = table.merged(time, (date, clock), partial(Cells(table, date).with_clock, clock))
@@ -196,33 +197,13 @@ def _storable(column: Column) -> Column:
     return column.cast(pa.string()) if is_text(kind) else column
 
 
-class _WithContext(Table):
-    """A table, and some more columns that have one value each."""
-
-    def __init__(self, whole: Table, context: Mapping[str, Any]) -> None:
-        super().__init__((*whole.columns, *context), whole.reading)
-        self._whole, self.path = whole, whole.path
-        self.is_text, self.commas_separate = whole.is_text, whole.commas_separate
-        self._added = {}
-        for name, value in context.items():
-            if not name or fold(name) in VIRTUAL or find_column(name, whole.columns):
-                raise TidemineError(
-                    f"`context` is for columns that the data lacks, so it cannot give {name!r}."
-                )
-            one = value if isinstance(value, pa.Scalar) else joined(arrow_column([value]))[0]
-            if pa.types.is_nested(one.type):
-                raise TidemineError(f"`context` takes one value for {name!r}; got {value!r:.60}.")
-            self._added[name] = pa.repeat(one, len(whole))
-
-    def __len__(self) -> int:
-        return len(self._whole)
-
-    def _read(self, names: Sequence[str]) -> list[Column]:
-        self._whole.load([name for name in names if name not in self._added])
-        return [self._added[n] if n in self._added else self._whole.raw(n) for n in names]
-
-    def _type(self, name: str, column: Column) -> Column:
-        return column if name in self._added else self._whole.column(name)
-
-    def place(self, row: int) -> str:
-        return self._whole.place(row)
+def _constant(name: str, value: Any, table: Table) -> pa.Scalar:
+    """A value of `context`."""
+    if not name or fold(name) in VIRTUAL or find_column(name, table.columns):
+        raise TidemineError(
+            f"`context` is for columns that the data lacks, so it cannot give {name!r}."
+        )
+    one = value if isinstance(value, pa.Scalar) else joined(arrow_column([value]))[0]
+    if pa.types.is_nested(one.type):
+        raise TidemineError(f"`context` takes one value for {name!r}; got {value!r:.60}.")
+    return one
