@@ -25,6 +25,8 @@ from tidemine.evolving.sequences import SequenceModel
 from tidemine.runtime.errors import TidemineError, check_choice
 from tidemine.runtime.messages import counted
 
+_Digested: TypeAlias = ItemsetModel | SequenceModel
+
 _Key: TypeAlias = tuple[Block, ...]
 """The blocks that a model has seen. The window holds one object for each, so they hash as such."""
 
@@ -110,7 +112,7 @@ class Window(Model):
 
     def digest(self) -> Changes:
         """The patterns that the last change moved across the threshold, if by more than chance."""
-        if not isinstance(self.model, ItemsetModel | SequenceModel):
+        if not isinstance(self.model, _Digested):
             raise TidemineError(
                 "Only a window over an ItemsetModel or a SequenceModel has a digest."
             )
@@ -195,7 +197,7 @@ class Window(Model):
 
     def _snapshot(self) -> Moment | None:
         model = self._answering
-        return model.snapshot() if isinstance(model, ItemsetModel | SequenceModel) else None
+        return model.snapshot() if isinstance(model, _Digested) else None
 
     def _start(self, end: int) -> int:
         """The first period of the window that ends at `end`."""
@@ -257,9 +259,7 @@ class Window(Model):
             "periods": self._periods,
             "models": models,
             "work": self.work,
-            "digest": self._digest.state()
-            if isinstance(self.model, ItemsetModel | SequenceModel)
-            else None,
+            "digest": self._digest.state() if isinstance(self.model, _Digested) else None,
         }
 
     def _restore(self, state: State, version: int) -> None:
