@@ -6,7 +6,6 @@ import pytest
 import tidemine as tm
 from tests.oracle import baskets
 from tidemine.data.loading import LayoutNeeded
-from tidemine.data.readers import regular
 from tidemine.data.readers.opening import read_table
 
 CLEAN = "order,product,qty\n1,tea,1\n1,rye bread,2\n#2,o'clock,1\n#2,it's,1\n3,crème,5\n"
@@ -230,21 +229,3 @@ def test_a_header_that_lacks_a_name_is_still_the_header(save):
 
 def test_stray_control_bytes_are_trimmed(save):
     assert baskets.of(load(save(CLEAN.replace("\n1,rye", "\n\x001,rye") + "\x1a"))) == ANSWER
-
-
-@pytest.mark.parametrize("size", range(40, 72, 3))
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_stretches_may_end_on_any_line(save, monkeypatch, size, ending):
-    monkeypatch.setattr(regular, "_STRETCH", size)
-    monkeypatch.setattr(regular, "_PER_COLUMN", 1)
-    lines = [f"{n},tea" if n % 5 else f'{n},"jam, red"' for n in range(30)]
-
-    def items(odd):
-        text = "\n".join(["order,product", *lines[:15], odd, *lines[15:], ""])
-        return load(save(text.replace("\n", ending))).column("product").to_pylist()
-
-    clean = [line.split(",", 1)[1].strip('"') for line in lines]
-    assert items("") == clean
-    assert items('99,"a\n98,b"') == [*clean[:15], f"a{ending}98,b", *clean[15:]]
-    with pytest.raises(tm.TidemineError, match=r"Line 17 .* opens a quote"):
-        items('99,"a')

@@ -6,19 +6,19 @@ slower, but forgives stray blanks and separators and knows the line of a row tha
 
 import contextlib
 import csv
-import functools
 import itertools
 import mmap
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
+from tidemine.data import coding, coding_kernels
 from tidemine.data.columns import BLANKS, Column, trimmed, truth
 from tidemine.data.labels import text_array
-from tidemine.data.readers import regular
 from tidemine.data.readers.cells import Cells
 from tidemine.data.readers.files import File, bom_length, head_lines, stream_lines
 from tidemine.data.readers.header import find_header, width
@@ -34,6 +34,8 @@ SEPARATORS = ",;\t|"
 
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _SPLIT_NUMBER = re.compile(r"\W?[\d.]+,[\d.]+\W*")
+_BLOCK_BYTES = 1 << 18
+_TAIL_BYTES = 1 << 16
 _BATCH_ROWS = 1 << 16
 
 
@@ -157,30 +159,64 @@ class DelimitedTable(Table):
 
     def _read_regular(self, data: bytes | mmap.mmap, names: Sequence[str]) -> list[Column] | None:
         """The columns as Arrow reads them, or None where its reading cannot be trusted."""
+        quoted = data.find(b'"', self.body_start) >= 0
         positions = [self._positions[name] for name in names]
-        parse = functools.partial(
-            regular.parse, data, self.body_start, self._separator, self._width
-        )
         try:
             if self._stored:
-                columns = parse(positions)
+                columns = self._parse(data, positions, quoted)
             else:
-                columns = parse([*positions, *range(len(self.columns), self._width)])
+                unnamed = range(len(self.columns), self._width)
+                columns = self._parse(data, [*positions, *unnamed], quoted)
                 if any(column.null_count < len(column) for column in columns[len(names) :]):
+                    return None
+                if quoted and not self._is_a_row_a_line(data, len(columns[0])):
                     return None
                 if self._repeats_header(positions[0], columns[0]):
                     return None
                 if _all_missing(columns).any():
-                    self._kept = ~_all_missing(parse(range(self._width)))
-        except regular.Irregular:
+                    self._kept = ~_all_missing(self._parse(data, range(self._width), quoted))
+        except (pa.ArrowInvalid, _SpacedQuote):
             return None
         if self._kept is not None:
             columns = [column.filter(to_arrow(self._kept)) for column in columns]
         return columns[: len(names)]
 
+    def _parse(
+        self, data: bytes | mmap.mmap, positions: Iterable[int], quoted: bool
+    ) -> list[Column]:
+        names = [str(position) for position in positions]
+        body = pa.py_buffer(data)[self.body_start :]
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body),
+            arrow_csv.ReadOptions(column_names=[str(i) for i in range(self._width)]),
+            arrow_csv.ParseOptions(delimiter=self._separator, quote_char=quoted and '"'),
+            arrow_csv.ConvertOptions(
+                include_columns=names,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[],
+                check_utf8=False,
+            ),
+        )
+        return [pa.chunked_array(parallel(_tidied, c.chunks), pa.string()) for c in table.columns]
+
     def _repeats_header(self, position: int, column: Column) -> bool:
         name = text_array([self._header[position].strip()])[0]
         return any(parallel(lambda chunk: pc.equal(chunk, name).true_count, column.chunks))
+
+    def _is_a_row_a_line(self, data: bytes | mmap.mmap, rows: int) -> bool:
+        """Whether no quote ran on past its line. Arrow would take what follows for one cell."""
+        body = np.frombuffer(data, np.uint8)[self.body_start :]
+        lines = 0
+        for start in range(0, len(body), _BLOCK_BYTES):
+            block = body[start : start + _BLOCK_BYTES + 1]
+            ends = (block == ord("\n")) | (block == ord("\r"))
+            lines += int(np.count_nonzero(ends[:-1] > ends[1:]))
+        last = data[-_TAIL_BYTES:].rstrip().splitlines()[-1:]
+        try:
+            list(checked_rows(b"".join(last), self._separator, self._file.name))
+        except (TidemineError, UnicodeError):
+            return False
+        return lines + (body[0] not in b"\r\n") == rows
 
     def _rows(self, data: bytes | mmap.mmap) -> Iterator[tuple[int, list[str]]]:
         body = memoryview(data)[self.body_start :]
@@ -223,6 +259,20 @@ def head_rows(lines: Sequence[str], separator: str) -> list[tuple[int, list[str]
         if (done := rows[-1][0] if rows else 0) < len(lines):  # an open quote, perhaps in a title
             rows.append((done + 1, lines[done].split(separator)))
     return rows
+
+
+class _SpacedQuote(Exception):
+    """A quote mark follows a space, where Arrow takes it for part of the cell."""
+
+
+def _tidied(cells: pa.Array) -> pa.Array:
+    if not len(cells) or coding_kernels.is_tidy(*coding.text_buffers(cells)):
+        return cells
+    if pc.starts_with(
+        pc.ascii_ltrim(cells.filter(pc.starts_with(cells, " ")), " "), '"'
+    ).true_count:
+        raise _SpacedQuote
+    return trimmed(cells)
 
 
 def _all_missing(columns: Sequence[Column]) -> Mask:

@@ -17,7 +17,6 @@ from tidemine.data.readers.header import HEAD_ROWS
 from tidemine.runtime.errors import TidemineError, suggest
 from tidemine.runtime.limits import MAX_LINE, MAX_PACKING, MAX_UNPACKED
 from tidemine.runtime.messages import printable
-from tidemine.runtime.threads import parallel
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _PIECE = 1 << 20
@@ -120,20 +119,9 @@ def as_cell(data: bytes | mmap.mmap | memoryview) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), 1, buffers)
 
 
-def stretches(data: bytes | mmap.mmap, start: int, size: int) -> list[tuple[int, int]]:
-    """The bytes from `start` on, in ranges of about `size` that hold whole lines."""
-    cuts = [start]
-    while end := data.find(b"\n", cuts[-1] + size, max(0, len(data) - size // 2)) + 1:
-        cuts.append(end)
-    return list(itertools.pairwise([*cuts, len(data)]))
-
-
 def _is_utf8(data: bytes | mmap.mmap) -> bool:
-    def check(bounds: tuple[int, int]) -> None:
-        as_cell(memoryview(data)[slice(*bounds)]).validate(full=True)
-
     try:
-        parallel(check, stretches(data, 0, 8 * _PIECE))
+        as_cell(data).validate(full=True)
     except pa.ArrowInvalid:
         return False
     return True
