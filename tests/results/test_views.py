@@ -98,5 +98,19 @@ def test_a_short_table_is_shown_whole_and_a_long_one_by_its_first_rows():
     assert repr(result(count=range(26))).endswith("... and 16 more.")
 
 
-def test_a_number_that_rounds_up_to_a_power_of_ten_gains_no_digit():
-    assert "0.10%" in repr(result(support=[0.0009997]))
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("support", 0.0009997, "0.10%"),
+        ("share", 0.029, "2.9%"),
+        ("estimate", 664_491.44, "664,491"),
+        ("estimate", -1234.5, "-1,234.50"),
+        ("estimate", 0.0, "0.00"),
+        ("estimate", 3e-9, "3.0e-09"),
+        ("estimate", 1.797e308, "1.8e+308"),
+        ("low", 12345, "12,345"),
+        ("store", 12345, "12345"),
+    ],
+)
+def test_numbers_are_spelt_for_their_size_and_meaning(name, value, shown):
+    assert repr(result(**{name: [value]})).split()[-1] == shown

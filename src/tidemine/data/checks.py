@@ -92,7 +92,7 @@ def spellings(labels: pa.Array) -> Iterator[str]:
     if shown := _clashes(labels, pc.utf8_lower(labels)):
         yield (
             f"Items that differ only in case are kept apart: {shown}. "
-            "Set `ignore_case=True` to merge them."
+            "Set `ignore_case=True` to merge them; a warehouse takes it when it is created."
         )
     if pc.string_is_ascii(labels).false_count and (
         shown := _clashes(labels, pc.utf8_normalize(labels, "NFKC"))
@@ -119,6 +119,8 @@ def _reformatted(name: str, ids: Column) -> Iterator[str]:
 
 def _clashes(labels: pa.Array, forms: pa.Array) -> str:
     """Some groups of labels that share a form; empty if none do."""
+    if forms.equals(labels):
+        return ""
     codes = filled(forms.dictionary_encode().indices, -1, np.int32)
     clashes = np.flatnonzero(np.bincount(codes) > 1)
     groups = (pick(labels, np.flatnonzero(codes == clash)) for clash in clashes[:_EXAMPLES])

@@ -113,4 +113,7 @@ def spread(table: Table, roles: Roles, prefixed: bool) -> tuple[Int64s, Coded]:
         whole = all(pa.types.is_integer(part.type) for part in labels)
         labels = [part.cast(pa.int64()) if whole else _text(part, "item") for part in labels]
     every = pa.concat_arrays(labels or [text_array([])])
-    return np.arange(len(table) + 1) * len(names), Coded(codes.ravel(), every).relabel(every)
+    items = Coded(codes.ravel(), every)
+    if not prefixed or any("=" in name for name in names):  # then two columns may share a label
+        items = items.relabel(every)
+    return np.arange(len(table) + 1) * len(names), items

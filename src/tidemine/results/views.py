@@ -3,7 +3,6 @@
 import datetime
 import html
 import io
-import math
 import re
 import shutil
 from collections.abc import Callable
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 ROWS, FEW = 10, 25
 """A result shows so many of its first rows, or all of them if they are few."""
 
+_BOUNDS = ("low", "high")
 _GAP = 2
 _NARROWEST_TEXT = 14
 
@@ -195,15 +195,15 @@ def speller(name: str, kind: pa.DataType) -> Callable[[Any], str]:
     if pa.types.is_duration(kind):
         return _duration
     if pa.types.is_integer(kind):
-        is_amount = "count" in name or name.endswith(("s", "_for"))  # and not an id or a year
-        return "{:,}".format if is_amount else str
+        is_amount = "count" in name or name.endswith(("s", "_for")) or name in _BOUNDS
+        return "{:,}".format if is_amount else str  # which may be an id or a year
     if not pa.types.is_floating(kind):
         return pattern_text
     if is_p_value(name):
         return "{:.2g}".format
     if "support" in name.split("_"):
         return lambda value: _decimal(value * 100, 2) + "%"
-    if name.startswith("confidence"):
+    if name.startswith("confidence") or name in ("share", "hit_rate"):
         return lambda value: _decimal(value * 100, 1) + "%"
     return lambda value: _decimal(value, 2)
 
@@ -217,10 +217,11 @@ def pattern_text(value: Any) -> str:
 
 
 def _decimal(value: float, places: int) -> str:
-    """A number to so many places, or to more if it would lose its first two digits."""
-    if math.isfinite(value) and value:
-        places = max(places, 1 - math.floor(math.log10(abs(float(f"{value:.1e}")))))
-    return f"{value:,.{places}f}" if places <= 6 else f"{value:.1e}"
+    """A number to so many places: more if it would lose its first two digits, none from 10,000."""
+    power = int(f"{value:.1e}".partition("e")[2] or 0)
+    if not -5 <= power < 16:
+        return f"{value:.1e}"
+    return f"{value:,.{0 if abs(value) >= 10_000 else max(places, 1 - power if value else 0)}f}"
 
 
 def _duration(value: datetime.timedelta) -> str:

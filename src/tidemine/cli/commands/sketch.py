@@ -16,7 +16,7 @@ from typing import Annotated, Any
 
 from tidemine.cli import INTERRUPTED
 from tidemine.cli.command import Argument, Option, Options, command
-from tidemine.cli.commands.tracking import SettingOptions
+from tidemine.cli.models import SettingOptions
 from tidemine.cli.output import OutputOptions
 from tidemine.cli.sources import ReadingOptions
 from tidemine.runtime.errors import TidemineError, check_choice

@@ -11,8 +11,6 @@ from tidemine.runtime.messages import log
 if TYPE_CHECKING:
     from tidemine.data.model import Model
 
-__all__ = ["SettingOptions", "track"]
-
 
 class ModelOptions(Options):
     title = "Model"

@@ -28,6 +28,9 @@ class LayoutNeeded(TidemineError):
 
     def __init__(self, path: Path | None, lines: Sequence[str]) -> None:
         self.path = path
+        if path is None or path.suffix.lower() in (".parquet", ".feather", ".arrow"):
+            of_text = ({"layout": "lines"}, {"layout": "spmf"})
+            self.choices = tuple(each for each in self.choices if each[1] not in of_text)
         self.lines = tuple(_clipped(line.rstrip("\r\n")) for line in lines[:LINES_SHOWN])
         name = printable(path.name) if path else "the table"
         shown = "".join(f"\n    {line}" for line in self.lines)

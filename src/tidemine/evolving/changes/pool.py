@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from tidemine.data import labels as naming
 from tidemine.data.coding import Coded, translate
+from tidemine.data.sets import ranges
 from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, Mask
 from tidemine.runtime.kernels import kernel
@@ -89,7 +90,9 @@ class Pool:
         starts = (np.column_stack(cuts) + self._starts[drawn, None]).ravel()
         chosen = np.tile([False, True, False, True, False], len(drawn))
         chosen[::5] = stays
-        smaller, larger = (_stretches(starts[each], lengths[each]) for each in (chosen, ~chosen))
+        smaller, larger = (
+            ranges(starts[each], arrays.offsets_of(lengths[each])) for each in (chosen, ~chosen)
+        )
         return smaller, larger
 
     def inflation(self, offsets: Int64s, rows: Int32s) -> Floats:
@@ -138,11 +141,6 @@ def _met(sizes: Sequence[int], customers: Sequence[Coded | None]) -> Int32s:
         labels, mapping = naming.extend(labels, naming.as_text(coded.labels))
         codes.append(translate(arrays.for_kernel(coded.codes, np.int32), mapping))
     return Coded(np.concatenate(codes), labels).alphabetical().codes
-
-
-def _stretches(starts: Int64s, lengths: Int64s) -> Int64s:
-    offsets = arrays.offsets_of(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
 
 @kernel

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tidemine.data import coding, layouts
-from tidemine.data.columns import is_number, pick
+from tidemine.data.columns import Column, is_number, pick
 from tidemine.data.labels import as_text, match, text_array
 from tidemine.data.sets import Sets
 from tidemine.data.source import Source
@@ -25,6 +25,7 @@ from tidemine.runtime import arrays
 from tidemine.runtime.arrays import Int32s
 from tidemine.runtime.errors import TidemineError
 from tidemine.runtime.messages import counted, printable
+from tidemine.runtime.threads import parallel
 
 INTERVALS = 8
 MAX_RANGE = Fraction(3, 10)
@@ -72,11 +73,9 @@ class Ranges(Extension):
         self.max_range = (
             MAX_RANGE if query.max_range is None else share("max_range", query.max_range)
         )
-        found = [
-            read
-            for name in _quantitative(records, self.columns, query.categorical)
-            if (read := _read(records, name))
-        ]
+        names = _quantitative(records, self.columns, query.categorical)
+        columns = [(name, records.column(name), records.table.raw(name)) for name in names]
+        found = list(filter(None, parallel(lambda column: _read(*column), columns)))
         if not found and (unused := [each for each in query.given if each != "categorical"]):
             raise TidemineError(f"There is no column of numbers or dates for `{unused[0]}` to cut.")
         self.attributes = min(len(found), longest or len(found))
@@ -179,17 +178,13 @@ def _quantitative(records: Transactions, names: list[str], categorical: Items | 
     return [name for name in names if name not in plain]
 
 
-def _read(records: Transactions, name: str) -> tuple[Values, pa.Array, Int32s] | None:
+def _read(name: str, typed: Column, given: Column) -> tuple[Values, pa.Array, Int32s] | None:
     """A column's values, if they have an order; its items in lower case; and each item's value."""
-    typed = records.column(name)
     if not (is_number(typed.type) or pa.types.is_temporal(typed.type)):
         return None
     if pa.types.is_floating(typed.type):  # -0.0 is 0
         typed = pc.add(typed, arrays.to_arrow(np.zeros(1)).cast(typed.type)[0])
-    values, raw = (
-        coding.code(typed, name).alphabetical(),
-        coding.code(records.table.raw(name), name),
-    )
+    values, raw = coding.code(typed, name).alphabetical(), coding.code(given, name)
     if not len(values.labels):
         return None
     positions = np.full(len(raw.labels) + 1, -1, np.int32)

@@ -236,8 +236,7 @@ class Levels(Extension):
             if missing.any():
                 these = pick(items, np.flatnonzero(missing))
                 notes.append(
-                    f"Kept {counted(len(these), 'item')} {reason}, without a category: "
-                    f"{_some(these)}."
+                    f"Kept {counted(len(these), 'item')} {reason}, unchanged: {_some(these)}."
                 )
                 log.warning(notes[-1])
         self.notes = tuple(notes)
@@ -279,7 +278,5 @@ def _distinct(labels: pa.Array) -> pa.Array:
 
 
 def _some(labels: pa.Array) -> str:
-    first = labels.sort()[:_SHOWN]
-    return ", ".join(f"{each!r:.60}" for each in first.to_pylist()) + ", ..." * (
-        len(labels) > _SHOWN
-    )
+    first = ", ".join(f"{each!r:.60}" for each in labels.sort()[:_SHOWN].to_pylist())
+    return f"{first} and {len(labels) - _SHOWN:,} more" if len(labels) > _SHOWN else first
