@@ -217,3 +217,11 @@ def test_the_leaves_of_two_trees_meet_in_one_condition_for_each_column():
         ["age > 40", "plan = (missing)"],
         ["age > 40", "plan not in {a, c, (missing)}"],
     ]
+
+
+def test_a_setting_that_is_an_array_can_be_tracked(tmp_path):
+    shop = tm.Warehouse.create(tmp_path / "shop.tm")
+    shop.append({"a": [0, 1, 2] * 9, "b": [5] * 27, "y": [0, 1, 0] * 9})
+    shop.track("tree", tm.TreeClassifier(categorical=np.array([0, 1])), target="y")
+    assert shop.model("tree").categorical == [0, 1]
+    assert shop.model("tree").predict({"a": [1, 2], "b": [5, 5]}).tolist() == [1, 0]

@@ -47,11 +47,6 @@ class KMeans(Centred, Compressor):
         self.memory_mb, self.compute_labels = memory_mb, compute_labels
         self.init, self.standardize, self.random_state = init, standardize, random_state
 
-    def settings(self) -> dict[str, Any]:
-        """The arguments of the constructor, with `init` as lists, which can be compared."""
-        init = self.init if isinstance(self.init, str) else np.asarray(self.init).tolist()
-        return super().settings() | {"init": init}
-
     def _solve(self, entries: Features, random: np.random.Generator, patience: int) -> Guide:
         given, limits = self._start(), (self.max_iter, self.tol)
         start = getattr(self, "_cluster_centers", given)

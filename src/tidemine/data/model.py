@@ -94,8 +94,12 @@ class Model(ABC):
         """What has been learned. Later changes to the model do not change it."""
 
     def settings(self) -> dict[str, Any]:
-        """The arguments of the constructor."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        """The arguments of the constructor, with arrays as lists, which can be compared."""
+        given = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {
+            name: np.asarray(value).tolist() if hasattr(value, "__array__") else value
+            for name, value in given.items()
+        }
 
     def fresh(self) -> Self:
         """A model with the same settings and no data."""

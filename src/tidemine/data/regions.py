@@ -15,7 +15,11 @@ OUTSIDE = -1
 
 
 class Regions(Protocol):
-    """A fitted model, seen as regions that do not overlap."""
+    """A fitted model, seen as regions that do not overlap.
+
+    It may have ``describe_shared(region, other, others)``, which says where one of its regions
+    meets one of the other side's model. Without it, the two descriptions are put together.
+    """
 
     def locate(self, rows: pa.Table) -> Array:
         """Each row's region as a whole number, or OUTSIDE. `rows` has the fitted columns.

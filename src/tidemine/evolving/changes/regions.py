@@ -55,6 +55,9 @@ class _Refinement:
         )
 
     def describe(self, cell: int) -> list[str]:
+        (first, second), (ours, theirs) = self.models, self.cells[:2, cell].tolist()
+        if OUTSIDE not in (ours, theirs) and hasattr(first, "describe_shared"):
+            return list(first.describe_shared(ours, second, theirs)) or ["every row"]
         conditions: list[str] = []
         for model, region, name in zip(self.models, self.cells[:2, cell], "ab", strict=True):
             outside = [f"outside the model of {name}"]
