@@ -227,7 +227,7 @@ def test_a_warehouse_tracks_and_shows_them_all(cli):
     shop = tm.Warehouse.create("shop.tm", basket="order", item="x")
     for member in MEMBERS:
         shop.track(member.name, member.make(), **member.binding)
-    session = SimpleNamespace(warehouse=shop)
+    session = SimpleNamespace(warehouse=shop, categories=None)
     for day in range(4):
         for member in MEMBERS * (day in (0, 3)):
             assert cli("show shop.tm", member.name).status == 0
