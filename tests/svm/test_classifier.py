@@ -194,3 +194,35 @@ def test_the_command_fits_scores_and_predicts(cli):
     assert "plan=plus" in out
     assert "has not converged" in err
     assert "--standardize" in err
+
+
+def test_a_second_fit_forgets_whether_the_first_had_names():
+    rows = customers()
+    x, y = rows[["age", "calls"]], rows["left"]
+    model = tm.SVMClassifier(method="proximal").fit(x.to_numpy(), y).fit(x, y)
+    assert model.predict(x[["calls", "age"]]).tolist() == model.predict(x).tolist()
+    assert not hasattr(model.fit(x.to_numpy(), y), "feature_names_in_")
+
+
+@pytest.mark.parametrize("method", ["auto", "proximal"])
+@pytest.mark.parametrize("named_first", [True, False])
+def test_batches_with_and_without_names_meet_by_position(method, named_first):
+    batches = [customers(seed) for seed in (0, 1)]
+    model = tm.SVMClassifier(method=method)
+    for rows, named in zip(batches, (named_first, not named_first), strict=True):
+        x = rows.drop(columns="left")
+        model.partial_fit(x := x if named else x.to_numpy(), rows["left"])
+    assert hasattr(model, "feature_names_in_") == named_first
+    assert_same(model, model.fresh().fit(pd.concat(batches), "left"), x)
+    model.forget(x, rows["left"])
+    assert_same(model, model.fresh().fit(batches[0], "left"), x)
+
+
+@pytest.mark.parametrize("method", ["auto", "proximal"])
+@pytest.mark.parametrize("kind", [int, float])
+def test_categories_that_are_numbers_stay_categories(method, kind):
+    codes = 10**12 * (1 + np.arange(90) % 3)
+    rows, y = pd.DataFrame({"code": pd.Categorical(codes.astype(kind))}), codes == 2 * 10**12
+    model = tm.SVMClassifier(method=method).partial_fit(rows, y).partial_fit(rows[:9], y[:9])
+    assert_same(model.forget(rows[:9], y[:9]), model.fresh().fit(rows, y), rows)
+    assert model.score({"code": codes}, y) == model.score({"code": codes.astype(float)}, y) == 1

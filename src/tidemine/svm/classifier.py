@@ -114,11 +114,11 @@ class SVMClassifier(Classifier):
         """Learn from these rows alone. X may be a file or a warehouse, and y a column's name."""
         self._check_settings()
         examples = self._labelled(X, y, sample_weight)
-        training = self._training(examples)
+        training = self._training(examples, examples.names)
         if len(training.classes) < 2:
             raise BadInput(_one_class(training.classes))
         if self.method == "proximal":
-            self._take([Held.summed(Sums.of(training))], examples, None)
+            self._take([Held.summed(Sums.of(training))], examples.names, examples.named, None)
             return self
         coding, learned = self._solve(training)
         if "support_" in learned and examples.weights is not None:
@@ -138,7 +138,8 @@ class SVMClassifier(Classifier):
         if classes is not None:
             declared = labels.united(declared, labels.classes_of(labels.as_target(classes))[0])
         if len(examples):
-            self._take([*self._holdings(), self._hold(examples)], examples, declared)
+            held = [*self._holdings(), self._hold(examples)]
+            self._take(held, *self._features(examples), declared)
         return self
 
     @_WhileOpen
@@ -147,7 +148,8 @@ class SVMClassifier(Classifier):
         """Take out a batch that was added, giving the model that never saw it."""
         self._check_settings()
         if len(examples := self._batch(X, y, sample_weight)):
-            self._take(without(self._holdings(), [self._hold(examples)]), examples, self._declared)
+            held = without(self._holdings(), [self._hold(examples)])
+            self._take(held, *self._features(examples), self._declared)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -207,9 +209,9 @@ class SVMClassifier(Classifier):
         for block in unseen([each.block for each in held], added):
             if len(examples := self._batch(Examples.of_block(block))):
                 first = first or examples
-                held.append(self._hold(examples.select(first.names), block))
+                held.append(self._hold(_aligned(examples, *self._features(first)), block))
         if first is not None:
-            self._take(held, first, self._declared)
+            self._take(held, *self._features(first), self._declared)
 
     def _holdings(self) -> list[Held]:
         if self._held is None:
@@ -225,14 +227,24 @@ class SVMClassifier(Classifier):
             return self._known(X, y, sample_weight)
         return Examples.of(X, y, sample_weight, empty=isinstance(X, Examples))
 
+    def _features(self, first: Examples) -> tuple[tuple[str, ...], bool]:
+        """Their names, and whether those are the user's: the model's, or its `first` batch's."""
+        if self.__sklearn_is_fitted__():
+            return self._names, hasattr(self, "feature_names_in_")
+        return first.names, first.named
+
     def _hold(self, examples: Examples, block: Block | None = None) -> Held:
         if self.method == "proximal":
-            sums = Sums.of(self._training(examples))
+            sums = Sums.of(self._training(examples, self._features(examples)[0]))
             return Held.summed(sums, "" if block is None else block.id)
-        return Held.copied(examples) if block is None else Held(block)
+        if block is not None:
+            return Held(block)
+        return Held.copied(examples, self._coding if self.__sklearn_is_fitted__() else None)
 
-    def _take(self, held: list[Held], like: Examples, declared: Array | None) -> None:
-        """Become the model of `held`, whose features are those of `like`."""
+    def _take(
+        self, held: list[Held], names: tuple[str, ...], named: bool, declared: Array | None
+    ) -> None:
+        """Become the model of `held`, with these features."""
         if not held:
             self._clear()
             return
@@ -244,7 +256,10 @@ class SVMClassifier(Classifier):
             learned = planes(z) | {"converged_": True, "n_iter_": 1, "work_": {"blocks": len(held)}}
         else:
             training = Training(
-                lambda: (each.examples().select(like.names) for each in held), self._room, declared
+                lambda: (_aligned(each.examples(), names, named) for each in held),
+                names,
+                self._room,
+                declared,
             )
             classes, coding = _checked(training.classes), training.coding
             if len(classes) > 1:
@@ -253,15 +268,16 @@ class SVMClassifier(Classifier):
             else:
                 for _ in training.scan():  # bad cells must be refused now, not with a later block
                     pass
-        named = hasattr(self, "feature_names_in_") if self._held else like.named
         self._assign(held, declared, named, coding, classes, learned)
 
     @property
     def _room(self) -> int:
         return int(self.cache_size * 2**20) // 8
 
-    def _training(self, examples: Examples) -> Training:
-        training = Training(lambda: [examples], self._room if examples.streamed else math.inf)
+    def _training(self, examples: Examples, names: tuple[str, ...]) -> Training:
+        training = Training(
+            lambda: [examples], names, self._room if examples.streamed else math.inf
+        )
         _checked(training.classes)
         return training
 
@@ -344,6 +360,11 @@ class SVMClassifier(Classifier):
             check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("basis_size", self.basis_size, 1, whole=True, most=MAX_WIDTH)
         check_flag("standardize", self.standardize)
+
+
+def _aligned(examples: Examples, names: tuple[str, ...], named: bool) -> Examples:
+    """A block's features in the model's order: by name if the model has names of the user's."""
+    return examples.select(names) if named else examples
 
 
 def _checked(classes: Array) -> Array:

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tidemine.data.columns import Column, filled, is_text, joined, plain
+from tidemine.data.columns import Column, as_labels, filled, is_text, joined, plain
 from tidemine.data.labels import as_text, text_array
 from tidemine.data.model import State
 from tidemine.learning import examples
 from tidemine.learning.errors import BadInput
-from tidemine.runtime.arrays import Array, Floats, Mask, for_kernel, to_arrow
+from tidemine.runtime.arrays import Array, Floats, Int64s, Mask, for_kernel, to_arrow
 
 MAX_CATEGORIES = 1000
 
@@ -100,7 +100,7 @@ class Coding:
             if levels is None:
                 x[:, first] = examples.Batch((name,), [column]).matrix()[:, 0]
             elif levels:
-                found = filled(pc.index_in(_text(column), text_array(levels)), -1, np.int64)
+                found = _places(column, text_array(levels))
                 rows = np.flatnonzero(found >= 0)
                 x[rows, first + found[rows]] = 1
             first += 1 if levels is None else len(levels)
@@ -114,15 +114,23 @@ class Coding:
         return cls(tuple(state["names"]), state["levels"], state["shift"], state["scale"])
 
 
-def _text(column: Column) -> Any:
-    return as_text(joined(plain(column)))
+def _places(column: Column, levels: pa.Array) -> Int64s:
+    """Each value's place in `levels`, or -1. A long code is spelt 1e+12 if a gap made it a float."""
+    column = joined(plain(column))
+    spellings = [column]
+    if pa.types.is_floating(column.type):
+        spellings.append(as_labels(column))
+    elif pa.types.is_integer(column.type):
+        spellings.append(column.cast(pa.float64(), safe=False))
+    places = (pc.index_in(as_text(each), levels) for each in spellings)
+    return filled(pc.coalesce(*places), -1, np.int64)
 
 
 def _levels(name: str, column: Column | Array) -> list[str] | None:
     kind = column.type  # type: ignore[union-attr]
     if not (pa.types.is_dictionary(kind) or pa.types.is_null(kind) or is_text(kind)):
         return None
-    found = pc.unique(_text(column)).drop_null()
+    found = pc.unique(as_text(joined(plain(column)))).drop_null()
     strays = found.filter(pc.invert(pc.match_substring_regex(found, _NUMBER)))
     if is_text(kind) and 0 < 20 * len(strays) < len(found):
         raise BadInput(

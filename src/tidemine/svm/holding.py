@@ -8,11 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from tidemine.data.blocks import Binding, Block, as_block
+from tidemine.data.columns import is_text, plain
+from tidemine.data.labels import as_text
 from tidemine.data.model import State
 from tidemine.data.readers.table import unique_names
 from tidemine.learning.errors import BadInput
 from tidemine.learning.examples import Examples
 from tidemine.runtime.arrays import Floats
+from tidemine.svm.coding import Coding
 from tidemine.svm.proximal import Sums
 
 
@@ -29,14 +32,22 @@ class Held:
         return cls(_Unread(id), sums=sums)
 
     @classmethod
-    def copied(cls, examples: Examples) -> Self:
-        """The rows of a batch, safe from later changes to the user's arrays."""
+    def copied(cls, examples: Examples, known: Coding | None) -> Self:
+        """The rows of a batch, safe from later changes to the user's arrays.
+
+        Its columns take the names that the model has `known`. A block forgets that numbers were
+        a frame's categories, so those become text, unless the model has them as numbers.
+        """
         batch = examples.whole()
-        names = unique_names([*batch.names, "target"])
+        features = batch.names if known is None else known.names
+        names = unique_names([*features, "target"])
         parts = [*map(batch.column, range(len(batch.names))), batch.target]
         columns = [pa.array(each) if isinstance(each, np.ndarray) else each for each in parts]
+        for at, column in enumerate(columns[:-1]):
+            if pa.types.is_dictionary(column.type) and (not known or known.levels[at] is not None):
+                columns[at] = column if is_text(column.type.value_type) else as_text(plain(column))
         table = pa.table(columns, names).take(np.arange(len(batch)))
-        block = as_block(table, "table").bound(Binding(batch.names, names[-1]))
+        block = as_block(table, "table").bound(Binding(features, names[-1]))
         return cls(block, None if batch.weights is None else batch.weights.copy())
 
     def examples(self) -> Examples:

@@ -1,6 +1,7 @@
 """The rows of a fit: surveyed once, then coded and scanned as often as a solver needs."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,13 +17,17 @@ from tidemine.svm.coding import PIECE, Coding
 class Training:
     """`parts` reads the rows afresh. Once coded, they are kept if they fit in `room` numbers.
 
-    A row of weight 0 is as good as absent.
+    Their columns go by position, under these `names`. A row of weight 0 is as good as absent.
     """
 
     def __init__(
-        self, parts: Callable[[], Iterable[Examples]], room: float, declared: Array | None = None
+        self,
+        parts: Callable[[], Iterable[Examples]],
+        names: tuple[str, ...],
+        room: float,
+        declared: Array | None = None,
     ) -> None:
-        self._parts, self.rows, self.scans = parts, 0, 0
+        self._parts, self._names, self.rows, self.scans = parts, names, 0, 0
         self._held: list[Batch] | None = None
         labels, coding = declared, None
         for batch in self._read():
@@ -49,7 +54,8 @@ class Training:
     def _read(self) -> Iterator[Columns]:
         self.scans += 1
         for part in self._parts():
-            yield from part.batches(min(BATCH_ROWS, max(1024, PIECE // len(part.names))))
+            for batch in part.batches(min(BATCH_ROWS, max(1024, PIECE // len(part.names)))):
+                yield replace(batch, names=self._names)
 
     def _coded(self) -> Iterator[Batch]:
         for whole in self._read():
