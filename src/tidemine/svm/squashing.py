@@ -8,6 +8,8 @@ from functools import partial
 
 import numpy as np
 
+from tidemine.clusters.features import Features
+from tidemine.clusters.lloyd import seeds
 from tidemine.runtime.arrays import Floats, Int64s, Mask
 from tidemine.runtime.kernels import kernel
 from tidemine.runtime.threads import parallel
@@ -40,11 +42,11 @@ class Squasher:
         self._is_inside: dict[int, Mask] = {}
         count = size // 2
         for rows, side in sorted(self._sides(sample), key=lambda each: len(each[0].x)):
-            seeds = rows if len(rows.x) else sample.take(slice(1))
-            profiles = self.profiles(seeds, side)
+            pool = rows if len(rows.x) else sample.take(slice(1))
+            profiles = self.profiles(pool, side)
             chosen = _scattered(profiles, count, random)
             self._centres[side], count = profiles[chosen], size - len(chosen)
-            self._is_inside[side] = (seeds.x[chosen] @ pilot[:-1] + pilot[-1]) * (2 * side - 1) < 1
+            self._is_inside[side] = (pool.x[chosen] @ pilot[:-1] + pilot[-1]) * (2 * side - 1) < 1
 
     def profiles(self, rows: Batch, side: int) -> Floats:
         """Each row's logistic log-likelihood under each draw."""
@@ -88,15 +90,9 @@ class Squasher:
 
 def _scattered(profiles: Floats, count: int, random: np.random.Generator) -> Int64s:
     """Up to `count` centres, each likelier the farther it is from those before it (k-means++)."""
-    norms, chosen = np.vecdot(profiles, profiles), [random.integers(len(profiles))]
-    distances = np.full(len(profiles), np.inf)
-    while len(chosen) < count:
-        to_last = norms + norms[chosen[-1]] - 2 * (profiles @ profiles[chosen[-1]])
-        distances = np.minimum(distances, np.where(to_last > 1e-12 * norms, to_last, 0))
-        if not (reach := np.cumsum(distances))[-1]:
-            break
-        chosen.append(np.searchsorted(reach, random.random() * reach[-1]))
-    return np.array(chosen)
+    first = random.integers(len(profiles))
+    gaps, rows = profiles - profiles[first], Features.rows(profiles)
+    return np.append(first, seeds(rows, np.vecdot(gaps, gaps), max(count - 1, 0), random))
 
 
 @kernel
