@@ -225,3 +225,19 @@ def test_a_setting_that_is_an_array_can_be_tracked(tmp_path):
     shop.track("tree", tm.TreeClassifier(categorical=np.array([0, 1])), target="y")
     assert shop.model("tree").categorical == [0, 1]
     assert shop.model("tree").predict({"a": [1, 2], "b": [5, 5]}).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+@pytest.mark.parametrize("model", [tm.TreeClassifier("boat"), tm.HoeffdingTree()])
+def test_a_flag_is_the_same_as_a_boolean_a_number_or_a_word(model, kind):
+    flags = pd.DataFrame({"member": np.arange(600) % 3 == 0})
+    spelt, y = flags.astype(kind), flags["member"]
+    assert model.fresh().fit(flags, y).score(spelt, y) == 1
+    assert model.fresh().set_params(categorical=[0]).fit(spelt, y).score(flags, y) == 1
+    mixed = model.fresh().fit(flags, y).partial_fit(spelt, y)
+    assert mixed.tree_ == model.fresh().fit(flags, y).partial_fit(flags, y).tree_
+
+
+def test_dollars_in_a_plot_are_not_read_as_tex():
+    model = tm.TreeClassifier().fit({"band": ["$5 to $9", "b", "b"]}, [0, 1, 1])
+    assert "band = &#36;5 to &#36;9" in model.plot().data[1].text

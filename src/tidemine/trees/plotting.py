@@ -1,12 +1,12 @@
 """A tree as a Plotly figure: tests on the branches, and nodes coloured by their class."""
 
-import html
 import textwrap
 from typing import Any
 
 import plotly.graph_objects as go
 from plotly.colors import qualitative
 
+from tidemine.results.plots.parts import plain
 from tidemine.runtime.messages import printable
 from tidemine.trees.nodes import YES
 from tidemine.trees.tree import Tree
@@ -32,7 +32,7 @@ def figure(tree: Tree, max_depth: int | None) -> Any:
     drawn.add_scatter(
         x=[visit.depth - 0.96 for visit, _ in tests],
         y=[height[visit.node] for visit, _ in tests],
-        text=[_safe(text if len(text) <= 30 else text[:29] + "…") for _, text in tests],
+        text=[_safe(text, 30) for _, text in tests],
         mode="text",
         textposition="top right",
         textfont={"size": 11},
@@ -72,5 +72,5 @@ def figure(tree: Tree, max_depth: int | None) -> Any:
     )
 
 
-def _safe(text: str) -> str:
-    return html.escape(printable(text), quote=False)
+def _safe(text: str, width: int | None = None) -> str:
+    return plain(printable(text), width)

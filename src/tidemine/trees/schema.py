@@ -77,9 +77,9 @@ class Feature:
             return self if other.holds == "nothing" else replace(other, name=self.name)
         self._expect(other)
         if self.kind == CATEGORY:
-            every, _ = labels.extend(self.categories, other.categories)
-            grown = len(every) > len(self.categories)
-            return replace(self, categories=every.sort()) if grown else self
+            new = other.categories.filter(arrays.to_arrow(self._match(other.categories) < 0))
+            every, _ = labels.extend(self.categories, new)
+            return replace(self, categories=every.sort()) if len(new) else self
         if other.kind < self.kind or NANOSECONDS[other.unit] < NANOSECONDS[self.unit]:
             return replace(other, name=self.name)
         return self
@@ -120,9 +120,26 @@ class Feature:
             return np.full(len(column), missing)
         coded = pc.dictionary_encode(joined(plain(column)))
         names = _labels(coded.dictionary)
-        codes = labels.match(names, self.categories)
+        codes = self._match(names)
         codes = np.where(arrays.to_numpy(names.is_null(), np.bool_), missing, codes)
         return np.append(codes, missing)[filled(coded.indices, len(codes), np.int32)]
+
+    def _match(self, names: pa.Array) -> Int32s:
+        """The code of each name, or -1. Across types, True is also 1 and "True", and so False."""
+        codes = labels.match(names, self.categories)
+        if names.type == self.categories.type or not np.any(codes < 0):
+            return codes
+        ours, theirs = _truths(self.categories), _truths(names)
+        for code in np.flatnonzero(ours >= 0):
+            codes = np.where((codes < 0) & (theirs == ours[code]), np.int32(code), codes)
+        return codes
+
+
+def _truths(names: pa.Array) -> Int32s:
+    """1 where a name spells true, 0 where it spells false, and otherwise -1."""
+    spellings = labels.text_array(["false", "true", "0", "1"])
+    found = labels.match(pc.ascii_lower(labels.as_text(names)), spellings)
+    return np.where(found < 0, found, found % 2)
 
 
 def _refuse_spoilt_numbers(name: str, values: pa.Array) -> None:
