@@ -45,3 +45,24 @@ def test_mistakes_are_named(folder):
     pq.write_table(pa.table({"s": ["a"]}), folder / "3.parquet")
     with pytest.raises(tm.TidemineError, match="lacks the column 'n'"):
         tm.records(folder / "*.parquet")
+
+
+@pytest.mark.parametrize(
+    ("far", "other"),
+    [
+        (pa.array([253402214400], pa.timestamp("s")), pa.array([0], pa.timestamp("ns"))),
+        (pa.array([2**63 + 5], pa.uint64()), pa.array([-1])),
+    ],
+)
+def test_a_value_that_the_type_of_another_file_cannot_hold_is_refused(far, other, tmp_path):
+    for name, column in (("a", far), ("b", other)):
+        pq.write_table(pa.table({"until": column}), tmp_path / f"{name}.parquet")
+    with pytest.raises(tm.TidemineError, match=r"'until' of a\.parquet .* one type"):
+        tm.records(tmp_path / "*.parquet").to_arrow()
+
+
+def test_a_file_that_two_patterns_match_counts_once(tmp_path):
+    for day in (1, 2):
+        pq.write_table(pa.table({"day": [day]}), tmp_path / f"{day}.parquet")
+    rows = tm.records([tmp_path / "2.parquet", tmp_path / "*.parquet"])
+    assert rows.to_arrow()["day"].to_pylist() == [2, 1]

@@ -132,10 +132,7 @@ class Records(Table):
         read = self._schema(list(dict.fromkeys((*schema.names, *self._tested))))
         for part in self._parts:
             for columns in _slices(part, read, size):
-                typed = [
-                    joined(plain(column)).cast(field.type, safe=False)
-                    for column, field in zip(columns, read, strict=True)
-                ]
+                typed = [_cast(part, *pair) for pair in zip(columns, read, strict=True)]
                 batch = pa.RecordBatch.from_arrays(typed, schema=read)
                 if self.condition is not None:
                     keep = conditions.mask(self.condition, read.names, batch.column, len(batch))
@@ -156,7 +153,8 @@ def records(
 
     Args:
         data: A file, a pattern such as ``"sales/*.parquet"``, a list of files, a data frame or an
-            Arrow table. Parquet files are streamed; any other file is read into memory.
+            Arrow table. Parquet files are streamed; any other file is read into memory. A file
+            that several patterns match counts once.
         encoding: Of a text file, if it is not UTF-8.
         day_first: Whether 01/02/2025 is 1 February, where the file leaves that open.
         decimal: The decimal mark, where the file leaves that open.
@@ -167,7 +165,8 @@ def records(
     reading = Reading(encoding, day_first, decimal, sheet)
     named = data if isinstance(data, list | tuple) and data else [data]
     if all(isinstance(each, str | os.PathLike) for each in named):
-        return Records([_part(path, reading) for path in _files(named)])
+        once = {Path(path).expanduser().resolve(): path for path in _files(named)}
+        return Records([_part(path, reading) for path in once.values()])
     return Records([_part(data, reading)])
 
 
@@ -200,6 +199,17 @@ def _types(part: Table, names: Sequence[str]) -> list[pa.DataType]:
         pa.null() if part.is_text and column.null_count == len(column) else column.type
         for column in part.typed(names)
     ]
+
+
+def _cast(part: Table, column: Column, field: pa.Field) -> pa.Array:
+    """A column in the type that all the parts share. Only a float may round a value."""
+    try:
+        return joined(plain(column)).cast(field.type, safe=not pa.types.is_floating(field.type))
+    except pa.ArrowInvalid:
+        raise TidemineError(
+            f"Column {field.name!r} of {_name(part)} holds {column.type}, with values that do not "
+            f"fit the {field.type} of the other files. Save it with one type in all of them."
+        ) from None
 
 
 def _slices(part: Table, schema: pa.Schema, size: int) -> Iterator[list[Column]]:
