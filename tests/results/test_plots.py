@@ -89,3 +89,8 @@ def test_a_report_says_what_it_cuts_and_cannot_be_read_back(results, folder):
         tm.read("report.html")
     with pytest.raises(tm.TidemineError, match="`kind` must be one of scatter, network"):
         results["rules"].plot("pie")
+
+
+def test_a_duration_of_zero_is_drawn_like_any_other():
+    waits = pa.table({"wait": pa.array([0, 60], pa.duration("s")), "count": [1, 2]})
+    assert plots.figure(PlainTable.from_arrow(waits))["data"][0]["x"] == ["0:00:00", "0:01:00"]

@@ -10,6 +10,7 @@ from tidemine.data.columns import filled
 from tidemine.results import views
 from tidemine.results.result import Result
 from tidemine.runtime.arrays import Floats
+from tidemine.runtime.messages import counted
 
 Figure: TypeAlias = dict[str, Any]
 """``data`` and ``layout``, and if its marks stand for rows, their positions as ``customdata``."""
@@ -77,7 +78,7 @@ def tooltips(result: Result) -> dict[str, Any]:
 
 def first_of(shown: Result, result: Result) -> str:
     """Such as "The first 25 of 300 itemsets"."""
-    total = f"{len(result):,} {result.noun}{'s' * (len(result) != 1)}"
+    total = counted(len(result), result.noun)
     return total if len(shown) == len(result) else f"The first {len(shown):,} of {total}"
 
 

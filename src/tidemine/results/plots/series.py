@@ -35,7 +35,8 @@ def table(
         bounds = {"array": parts.listed(up), "arrayminus": parts.listed(down), "color": GREY}
         trace["error_y" if over_time else "error_x"] = bounds
     if over_time:
-        times = [time and str(time) for time in shown.column(shown.columns[0]).to_pylist()]
+        cells = shown.column(shown.columns[0]).to_pylist()
+        times = [None if time is None else str(time) for time in cells]
         trace |= {"type": "scatter", "mode": "lines+markers", "x": times, "y": parts.listed(values)}
         trace |= {"line": {"color": TEAL, "width": 2}, "marker": {"size": 5}, "cliponaxis": False}
         layout = {"xaxis": parts.axis("", showgrid=False), "yaxis": scale, "height": 300}
