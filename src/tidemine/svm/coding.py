@@ -115,7 +115,7 @@ class Coding:
 
 
 def _places(column: Column, levels: pa.Array) -> Int64s:
-    """Each value's place in `levels`, or -1. A long code is spelt 1e+12 if a gap made it a float."""
+    """Each value's place in `levels`, or -1. A long code that is a float is spelt 1e+12."""
     column = joined(plain(column))
     spellings = [column]
     if pa.types.is_floating(column.type):
