@@ -70,3 +70,11 @@ def test_many_categories_early_in_a_stream_are_no_id_but_an_id_is_refused():
     assert model.predict_one({"town": "t7"}) == 1
     with pytest.raises(tm.TidemineError, match="looks like an id"):
         model.partial_fit({"town": [f"t{n}" for n in range(6000)]}, [0, 1] * 3000)
+
+
+def test_the_leaves_hold_every_row_that_was_learned():
+    X, y = wide(20_000, classes=3)
+    model = tm.HoeffdingTree(grace_period=50, delta=0.01).fit(X, y)
+    assert model.get_depth() > 2
+    assert model.tree_.nodes.counts[0].tolist() == np.bincount(y).tolist()
+    assert sum(model.rules().to_arrow()["rows"].to_pylist()) == len(y)

@@ -270,9 +270,10 @@ class HoeffdingTree(TreeLearner):
         bound = (math.log2(present) if entropy else 1) * math.sqrt(-math.log(self.delta) / 2 / rows)
         if best > 1e-9 and (best - runner_up > bound or bound < self.tie_threshold):
             feature = int(gains.argmax())
-            self._split(leaf, feature, cuts[feature], lefts[feature], total - lefts[feature])
+            left = _scaled(lefts[feature], total, self._counts[leaf])
+            self._split(leaf, feature, cuts[feature], left)
 
-    def _split(self, leaf: int, feature: int, cut: float, left: Int64s, right: Int64s) -> None:
+    def _split(self, leaf: int, feature: int, cut: float, left: Floats) -> None:
         assert self._one is not None
         child, page = self._size, (self._size + 1) // 2
         for name, needed in zip(_ARRAYS, (child + 2,) * 3 + (page + 1,), strict=True):
@@ -285,7 +286,7 @@ class HoeffdingTree(TreeLearner):
         links[child : child + 2, LEAD], links[child + 1, PAGE] = 0, page
         links[leaf, TESTED], links[leaf, CHILD], self._cuts[leaf] = feature, child, cut
         self._stats[links[child, PAGE]] = 0
-        self._counts[child], self._counts[child + 1] = left, right
+        self._counts[child], self._counts[child + 1] = left, self._counts[leaf] - left
         self._size += 2
         self._one.tree = self._arrays()
 
@@ -354,6 +355,12 @@ class _OneRow:
         if hasattr(x, "keys"):
             return self._pick(dict(x))
         return x.tolist() if isinstance(x, np.ndarray) else list(x)
+
+
+def _scaled(left: Int64s, seen: Int64s, counts: Floats) -> Floats:
+    """How many of a leaf's `counts` go left, if its inherited rows are like those `seen`."""
+    shares = np.where(seen > 0, left / np.maximum(seen, 1), left.sum() / seen.sum())
+    return np.rint(counts * shares)
 
 
 def _starts(schema: Schema) -> Int64s:
