@@ -1,11 +1,7 @@
 """The Hoeffding tree: one pass over a stream, and no stored rows."""
 
 import math
-import operator
-import struct
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -22,14 +18,13 @@ from tidemine.runtime.arrays import Array, Floats, Int32s, Int64s, offsets_of
 from tidemine.trees import hoeffding_kernels as kernels
 from tidemine.trees import nodes
 from tidemine.trees.hoeffding_kernels import CHILD, COUNT, DEPTH, LEAD, PAGE, TESTED, WAIT
+from tidemine.trees.one_row import OneRow
 from tidemine.trees.rows import CATEGORY, MISSING, REAL, WHOLE, key_of
 from tidemine.trees.schema import NANOSECONDS, Schema, categorical_in
 from tidemine.trees.scoring import Growth, impurity
 from tidemine.trees.tree import Tree, TreeLearner
 
 _ARRAYS = ("_links", "_cuts", "_counts", "_stats")
-_HUGE = 1e150
-"""Squares of larger numbers overflow."""
 
 _EARLY = 10_000
 """Among the first rows of a stream, most values are new even in a column that is not an id."""
@@ -69,7 +64,7 @@ class HoeffdingTree(TreeLearner):
     _counts: Floats
     _stats: Floats
     _size: int
-    _one: "_OneRow | None" = None
+    _one: OneRow | None = None
 
     def __init__(
         self,
@@ -202,7 +197,7 @@ class HoeffdingTree(TreeLearner):
             seen = len(batch) + (0 if old is None else int(self.tree_.nodes.counts[0].sum()))
             schema.check(max(seen, _EARLY))
         values = _values(schema, batch)
-        if (huge := np.abs(values) > _HUGE).any():
+        if (huge := np.abs(values) > kernels.HUGE).any():
             raise BadInput(
                 f"Column {batch.names[huge.any(axis=0).argmax()]!r} contains infinity, or a number "
                 "whose square is. A Hoeffding tree keeps means and variances; clip it first."
@@ -216,7 +211,7 @@ class HoeffdingTree(TreeLearner):
             self._widen(old, schema)
         if schema is not old:
             self._schema, self.classes_ = schema, schema.classes
-            self._one = _OneRow(self)
+            self._one = OneRow(self._schema, self._arrays())
         return values
 
     def _widen(self, old: Schema, new: Schema) -> None:
@@ -238,13 +233,13 @@ class HoeffdingTree(TreeLearner):
         counts[:, where] = self._counts
         self._stats, self._counts = stats, counts
 
-    def _arrays(self) -> tuple[Int64s, Floats, Floats, Floats, Int64s, bool]:
+    def _arrays(self) -> kernels.Arrays:
         adaptive = self.leaf_prediction == "adaptive"
         return self._links, self._cuts, self._counts, self._stats, _starts(self._schema), adaptive
 
     def _learn(self, values: Floats, codes: Int32s) -> Int32s:
         guesses, odds, at = np.empty_like(codes), np.empty(len(self.classes_)), 0
-        self._one = _OneRow(self) if self._one is None else self._one
+        assert self._one is not None
         self._one.tree = self._arrays()
         while at < len(values):
             at, leaf = kernels.learn(*self._one.tree, values, codes, at, odds, guesses)
@@ -297,7 +292,7 @@ class HoeffdingTree(TreeLearner):
         super().__setstate__(state)
         if self.__sklearn_is_fitted__():
             self.__dict__.update({name: np.array(state[name]) for name in _ARRAYS})
-            self._one = _OneRow(self)
+            self._one = OneRow(self._schema, self._arrays())
 
     def _state(self) -> State:
         state = super()._state()
@@ -309,52 +304,7 @@ class HoeffdingTree(TreeLearner):
         if state:
             self.__dict__.update({name: state[name[1:]] for name in (*_ARRAYS, "_size")})
             self._schema = Schema.restored(state["features"], self.classes_)
-            self._one = _OneRow(self)
-
-
-class _OneRow:
-    """Buffers and look-ups that take a row of known categories straight to the kernels."""
-
-    def __init__(self, owner: HoeffdingTree) -> None:
-        features = owner._schema.features
-        self.tree, self.labels = owner._arrays(), owner.classes_.tolist()
-        self.classes = {label: code for code, label in enumerate(self.labels)}
-        self.row, self.odds = np.empty((1, len(features))), np.empty((1, len(self.labels)))
-        self.label, self.guess = np.empty((2, 1), np.int32)
-        self.scratch = self.odds[0]
-        self._write = partial(struct.Struct(f"{len(features)}d").pack_into, self.row.data, 0)
-        self._plain = all(feature.holds in ("numbers", "categories") for feature in features)
-        names = [feature.name for feature in features]
-        self._pick: Callable[[Any], Any] = (
-            operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[names[0]]]
-        )
-        self._codes = [
-            (at, {value: code for code, value in enumerate([*f.categories.to_pylist(), None])})
-            for at, f in enumerate(features)
-            if f.kind == CATEGORY
-        ]
-
-    def read(self, x: Any) -> bool:
-        """Put a row in the buffer, unless there is anything unusual about it."""
-        try:
-            values = self._pick(x) if type(x) is dict else self._values_of(x)
-            if self._codes:
-                values = list(values)
-                for at, codes in self._codes:
-                    values[at] = codes[values[at]]
-            try:
-                size = math.hypot(*values)
-            except TypeError:
-                values, size = [math.nan if each is None else each for each in values], math.nan
-            self._write(*values)
-        except (KeyError, IndexError, TypeError, ValueError, OverflowError, struct.error):
-            return False
-        return self._plain and (size <= _HUGE or not any(abs(each) > _HUGE for each in values))
-
-    def _values_of(self, x: Any) -> Any:
-        if hasattr(x, "keys"):
-            return self._pick(dict(x))
-        return x.tolist() if isinstance(x, np.ndarray) else list(x)
+            self._one = OneRow(self._schema, self._arrays())
 
 
 def _scaled(left: Int64s, seen: Int64s, counts: Floats) -> Floats:

@@ -20,6 +20,12 @@ category has one for its COUNT. The last slot counts the rows that the leaf has 
 CUTS = 10
 """The thresholds that are tried, spread evenly over the range of a number."""
 
+HUGE = 1e150
+"""Squares of larger numbers overflow."""
+
+Arrays = tuple[Int64s, Floats, Floats, Floats, Int64s, bool]
+"""A tree as `guess` and `learn` take it: their first six arguments."""
+
 _LEAST_SIDE = 0.01
 
 
