@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +42,9 @@ class Held:
         features = batch.names if known is None else known.names
         names = unique_names([*features, "target"])
         parts = [*map(batch.column, range(len(batch.names))), batch.target]
-        columns = [pa.array(each) if isinstance(each, np.ndarray) else each for each in parts]
+        columns: list[Any] = [
+            pa.array(each) if isinstance(each, np.ndarray) else each for each in parts
+        ]
         for at, column in enumerate(columns[:-1]):
             if pa.types.is_dictionary(column.type) and (not known or known.levels[at] is not None):
                 columns[at] = column if is_text(column.type.value_type) else as_text(plain(column))
