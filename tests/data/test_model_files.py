@@ -5,6 +5,7 @@ import json
 import zipfile
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import tidemine as tm
@@ -102,3 +103,39 @@ def test_a_file_holds_no_column_that_its_model_does_not_read(tmp_path):
     model.update(tm.transactions(sales, basket="order", item="item"))
     model.save(tmp_path / "model")
     assert b"secret" not in (tmp_path / "model").read_bytes()
+
+
+def _labelled_baskets(prices):
+    rows = {"items": [["tea", "milk"], ["tea"]], "price": prices, "dear": [False, True]}
+    return tm.transactions(pa.table(rows), item="items")
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_days_with_the_same_baskets_keep_their_own_prices(saved, tmp_path):
+    def window(*days):
+        model = tm.Window(tm.TreeClassifier(), size=3, features=["price"], target="dear")
+        for prices in days:
+            model.update(_labelled_baskets(prices))
+        return model
+
+    model = window([1, 2], [40, 30])
+    if saved:
+        model.save(tmp_path / "model")
+        model = tm.load(tmp_path / "model")
+    model.update(_labelled_baskets([7, 8]))
+    assert model.result().tree_ == window([1, 2], [40, 30], [7, 8]).result().tree_
+    model.remove(_labelled_baskets([40, 30]))
+    assert model.result().tree_ == window([1, 2], [7, 8]).result().tree_
+
+
+def test_a_loaded_model_of_tables_knows_the_orders_that_it_holds(tmp_path):
+    def orders():
+        rows = {"order": [1, 1, 2], "item": list("aba"), "price": [1, 2, 3], "dear": [0, 0, 1]}
+        return tm.transactions(pa.table(rows), basket="order", item="item")
+
+    model = tm.Window(tm.TreeClassifier(), size=3, features=["price"], target="dear")
+    model.update(orders())
+    model.save(tmp_path / "model")
+    loaded = tm.load(tmp_path / "model")
+    loaded.update(orders())
+    assert loaded.result().tree_ == model.result().tree_

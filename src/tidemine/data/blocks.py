@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 import pyarrow as pa
 
-from tidemine.data.columns import joined
+from tidemine.data.columns import Column, joined
 from tidemine.data.labels import as_text, text_array
 from tidemine.data.loading import transactions
 from tidemine.data.readers.files import File
@@ -185,10 +185,7 @@ class MemoryBlock(Block):
             digest.update(baskets.offsets.data)
             digest.update(baskets.codes.data)
             columns = [as_text(baskets.labels), *self._identifying_columns()]
-        for column in columns:
-            batch = pa.record_batch([pa.concat_arrays([joined(column)])], names=[""])
-            digest.update(batch.serialize())
-        return digest.hexdigest()[:32]
+        return _finished(digest, columns)
 
     def _identifying_columns(self) -> list[Any]:
         if not isinstance(data := self._data, Transactions):
@@ -223,11 +220,54 @@ class MemoryBlock(Block):
             known = keyed or (data.path is not None and data.condition is None)
         else:
             known = isinstance(data, Table) and data.path is not None
-        return known and self.matches(other)
+        return known and self._is_same_source(other)
+
+    def _is_same_source(self, other: Block) -> bool:
+        return self.matches(other)
 
     def __repr__(self) -> str:
         noun = "row" if isinstance(self._data, Table) else "basket"
         return f"<Block of {counted(len(self), noun)}>"
+
+
+class _PurchaseRows(MemoryBlock):
+    """Transactions for a model of tables, which sees prices and labels that baskets do not show.
+
+    The id is that of the purchases, a dash, and one of the columns that are seen.
+    """
+
+    @cached_property
+    def _purchases(self) -> str:
+        return MemoryBlock(self._data).id
+
+    @cached_property
+    def id(self) -> str:  # type: ignore[override]
+        seen = self.table(self.binding.columns).columns
+        return f"{self._purchases}-{_finished(hashlib.sha256(), seen)}"
+
+    def bound(self, binding: Binding) -> Self:
+        if (view := super().bound(binding)) is not self:
+            vars(view).pop("id", None)
+        return view
+
+    def matches(self, other: Block) -> bool:
+        """By the columns that `other` shows. A stored id may be that of the purchases alone."""
+        if not self._is_same_source(other):
+            return False
+        return other.id in (self._purchases, self.bound(other.binding).id)
+
+    def _is_same_source(self, other: Block) -> bool:
+        if isinstance(other, _PurchaseRows):
+            return self._outline == other._outline and self._purchases == other._purchases
+        return self._purchases == other.id.partition("-")[0]
+
+
+def _finished(digest: Any, columns: Iterable[Column]) -> str:
+    """The id that a hash gives once it has taken in these columns too."""
+    for column in columns:
+        batch = pa.record_batch([pa.concat_arrays([joined(column)])], names=[""])
+        digest.update(batch.serialize())
+    return digest.hexdigest()[:32]
 
 
 def as_block(data: Any, reads: Reads) -> Block:
@@ -235,7 +275,7 @@ def as_block(data: Any, reads: Reads) -> Block:
     if isinstance(data, Block):
         return data
     if isinstance(data, Source):
-        return MemoryBlock(data.load())
+        return (_PurchaseRows if reads == "table" else MemoryBlock)(data.load())
     if reads != "table":
         return MemoryBlock(data if isinstance(data, Sets) else transactions(data))
     if isinstance(data, str | os.PathLike):
