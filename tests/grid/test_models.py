@@ -80,8 +80,6 @@ def test_it_is_the_model_of_the_rows_held(member, tmp_path):
     check("drop")
 
     shop.replace("block 2", feed.tables[5])
-    if member.make().can_remove:  # it meets the new rows last, where any other model is rebuilt
-        del held[2]
     held[2] = feed.tables[5]
     check("replace")
 
