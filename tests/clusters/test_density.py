@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import tidemine as tm
 from tests.oracle.density import table_rows
@@ -27,9 +27,9 @@ def array(seed):
     return np.column_stack(list(table_rows(seed, 600).values()))
 
 
-@parametrize_with_checks([tm.DBSCAN(), tm.Clique()])
-def test_scikit_learn_accepts_it(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("kind", [tm.DBSCAN, tm.Clique])
+def test_scikit_learn_accepts_it(kind):
+    check_estimator(kind(), on_skip=None)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from tidemine.runtime.arrays import Floats
 class Holder(Clusterer):
     """A clusterer with a label for each of the rows that it has."""
 
+    keeps_order = True
     _largest = 1e150
 
     @property

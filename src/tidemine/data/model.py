@@ -49,6 +49,9 @@ class Model(ABC):
     can_remove: bool = False
     """Whether `remove` and `replace` work. If not, windows and warehouses do without them."""
 
+    keeps_order: ClassVar[bool] = False
+    """Whether the order of the blocks shows in the result even though they can be removed."""
+
     def update(self, block: Any) -> None:
         """Take in a block: transactions for a model of patterns, and otherwise a table."""
         self.change(add=[block])

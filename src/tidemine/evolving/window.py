@@ -236,8 +236,9 @@ class Window(Model):
             return at_hand[key]
         wanted = set(key)
         usable = [each for each in at_hand if self._slides or wanted.issuperset(each)]
-        if not self.model.can_remove:  # such a model may depend on the order of its blocks
-            usable = [each for each in usable if key[: len(each)] == each]
+        if self.model.keeps_order or not self.model.can_remove:  # new blocks must come last
+            staying = {each: tuple(filter(wanted.__contains__, each)) for each in usable}
+            usable = [each for each, kept in staying.items() if key[: len(kept)] == kept]
         base = min([*usable, ()], key=lambda each: len(wanted.symmetric_difference(each)))
         model, held = at_hand[base].copy() if base else self.model.fresh(), set(base)
         added = [block for block in key if block not in held]
