@@ -15,10 +15,9 @@ DATA = {"a": [1, 2, 3], "y": ["no", "yes", "no"], "b": [0.5, 1.5, 2.5]}
 def test_every_form_gives_the_same_batches(make):
     examples = Examples.of(make(DATA), "y", [1, 2, 3])
     assert (examples.names, len(examples)) == (("a", "b"), 3)
-    assert examples.classes().tolist() == ["no", "yes"]
     first, second = examples.batches(2)
     assert first.matrix().tolist() == [[1, 0.5], [2, 1.5]]
-    assert classes.codes_in(first.target, examples.classes()).tolist() == [0, 1]
+    assert classes.codes_in(first.target, np.array(["no", "yes"])).tolist() == [0, 1]
     assert second.weights.tolist() == [3]
     assert examples.select(["B", "a"]).whole().matrix()[0].tolist() == [0.5, 1]
 
@@ -43,8 +42,8 @@ def test_an_array_is_not_copied():
 )
 def test_mistakes_are_named(X, y, message):
     def read():
-        examples = Examples.of(X, y)
-        return examples.classes(), examples.whole().matrix()
+        batch = Examples.of(X, y).whole()
+        return classes.classes_of(batch.target), batch.matrix()
 
     with pytest.raises(tm.TidemineError, match=message):
         read()

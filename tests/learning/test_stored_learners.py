@@ -18,3 +18,14 @@ def test_a_stored_learner_still_predicts(name):
     model = tm.load(Path(__file__).parent / "stored" / f"{name}.model")
     new = pa.table({"age": [21, 68, 68], "plan": ["basic", "basic", "plus"]})
     assert model.predict(new).tolist() == [True, False, False]
+
+
+def test_a_stored_window_knows_the_transactions_that_it_holds():
+    def day(n):
+        rows = {"order": [n, n, n + 1, n + 1], "item": list("abac"), "price": [1, n, 2, n + 1]}
+        return tm.transactions(rows | {"dear": [False, True] * 2}, basket="order", item="item")
+
+    window = tm.load(Path(__file__).parent / "stored" / "purchases.model")
+    assert window.result().predict({"price": [2, 10]}).tolist() == [False, True]
+    window.remove(day(10))
+    assert window.result().tree_.nodes.counts[0].sum() == 4

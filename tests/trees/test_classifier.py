@@ -157,6 +157,7 @@ def test_pruning_by_held_out_rows_keeps_the_best_subtree():
     least, leaves = min(model.pruning_path(*held_out)["error"].to_pylist()), model.get_n_leaves()
     assert model.prune(*held_out).score(*held_out) == pytest.approx(1 - least)
     assert model.get_n_leaves() < leaves / 3
+    assert model.copy().alpha_ == model.alpha_ > 0
 
 
 def test_mdl_finds_the_shortest_description(small):

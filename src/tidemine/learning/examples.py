@@ -165,19 +165,6 @@ class Examples:
             yield Batch(self.names, columns, target, weights)
             first = rows.stop
 
-    def classes(self) -> Array:
-        """The distinct labels, in order. Of a streamed source, only the target is read."""
-        if self.target is None:
-            raise BadInput("Pass y: the labels, or the name of their column.")
-        if not isinstance(self.target, str):
-            return classes.classes_of(self.target)[0]
-        if not self.streamed:
-            return classes.classes_of(self.data.column(self.target))[0]
-        found = np.empty(0)
-        for batch in self.data.rows([self.target]):
-            found = classes.united(found, classes.classes_of(batch.column(0))[0])
-        return found
-
     @property
     def _wanted(self) -> list[str]:
         return [*self.names, self.target] if isinstance(self.target, str) else list(self.names)

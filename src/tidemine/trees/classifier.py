@@ -357,7 +357,7 @@ class TreeClassifier(TreeLearner):
         state = super()._state() | {"blocks": self._blocks}
         if self.__sklearn_is_fitted__():
             state |= {"features": self._tree.schema.state(), "work": dict(self.work_)}
-            state |= {"nodes": self._tree.nodes._asdict()}
+            state |= {"nodes": self._tree.nodes._asdict(), "alpha": vars(self).get("alpha_")}
         return state
 
     def _restore(self, state: State, version: int) -> None:
@@ -366,6 +366,8 @@ class TreeClassifier(TreeLearner):
         if "nodes" in state:
             schema = Schema.restored(state["features"], self.classes_)
             self._tree, self.work_ = Tree(schema, Nodes(**state["nodes"])), Counter(state["work"])
+        if state.get("alpha") is not None:
+            self.alpha_ = state["alpha"]
 
 
 def _block_of(batch: Batch, names: Sequence[str] | None = None) -> Block:
