@@ -81,7 +81,7 @@ def too_deep(text: str, limit: int) -> int | None:
 
 def mentioned(condition: str, columns: Sequence[str]) -> list[str]:
     """The columns that a condition reads, spelt as in `columns`. It is refused if it is unsafe."""
-    with _explained(condition):
+    with explained(condition):
         return columns_of(parse(condition), columns)
 
 
@@ -92,16 +92,16 @@ def mask(
 
     A condition that mentions none needs the number of `rows`, or else fetches the first column.
     """
-    with _explained(condition), _connection(os.getpid()).cursor() as cursor:
+    with explained(condition), sandbox(os.getpid()).cursor() as cursor:
         tree = parse(condition)
-        data = {name: _without_nan(plain(fetch(name))) for name in columns_of(tree, columns)}
+        data = {name: without_nan(plain(fetch(name))) for name in columns_of(tree, columns)}
         if not data:
             data = {"row": pa.nulls(len(fetch(columns[0])) if rows is None else rows)}
         table = pa.Table.from_arrays(list(data.values()), names=list(data))
-        return _Evaluation(cursor, table).run(tree)
+        return Evaluation(cursor, table).run(tree)
 
 
-def _without_nan(column: Column) -> Column:
+def without_nan(column: Column) -> Column:
     """NaN as a missing value. DuckDB would put it above every number."""
     if not pa.types.is_floating(column.type):
         return column
@@ -109,7 +109,7 @@ def _without_nan(column: Column) -> Column:
 
 
 @contextlib.contextmanager
-def _explained(condition: str) -> Iterator[None]:
+def explained(condition: str) -> Iterator[None]:
     import duckdb
 
     if not isinstance(condition, str) or not condition.strip():
@@ -154,7 +154,7 @@ class _Refused(Exception):
 
 
 @functools.cache
-def _connection(process: int) -> Any:
+def sandbox(process: int) -> Any:
     """One connection for each process: opening it takes longer than most conditions do."""
     import duckdb
 
@@ -165,13 +165,13 @@ def _connection(process: int) -> Any:
     return connection
 
 
-def _quoted(text: str) -> str:
+def sql_text(text: str) -> str:
     # Passing a parameter instead would import pandas.
     return "'" + text.replace("'", "''") + "'"
 
 
 def _ask(query: str) -> list[tuple[Any, ...]]:
-    with _connection(os.getpid()).cursor() as cursor:
+    with sandbox(os.getpid()).cursor() as cursor:
         return cursor.execute(query).fetchall()
 
 
@@ -180,7 +180,7 @@ def _serialized(expression: str) -> str:
     import duckdb
 
     duckdb.SQLExpression(expression)  # refuses lists, clauses and further statements
-    return _ask(f"SELECT json_serialize_sql({_quoted(f'SELECT {expression}')})")[0][0]
+    return _ask(f"SELECT json_serialize_sql({sql_text(f'SELECT {expression}')})")[0][0]
 
 
 def _statement(expression: str) -> Node:
@@ -202,11 +202,11 @@ def sql_of(node: Node) -> str:
     """A syntax tree as SQL text."""
     statement = _statement("1")
     statement["statements"][0]["node"]["select_list"] = [node]
-    text = _ask(f"SELECT json_deserialize_sql({_quoted(json.dumps(statement))})")[0][0]
+    text = _ask(f"SELECT json_deserialize_sql({sql_text(json.dumps(statement))})")[0][0]
     return text.removeprefix("SELECT ")
 
 
-def _walk(tree: Node) -> Iterator[tuple[Node, frozenset[str]]]:
+def walk(tree: Node) -> Iterator[tuple[Node, frozenset[str]]]:
     """Every expression, with the variables that lambdas around it have bound."""
     stack: list[tuple[Any, frozenset[str]]] = [(tree, frozenset())]
     while stack:
@@ -214,7 +214,7 @@ def _walk(tree: Node) -> Iterator[tuple[Node, frozenset[str]]]:
         if isinstance(node, dict) and "class" in node:
             yield node, bound
             if node["class"] == "LAMBDA":
-                variables = (n for n, _ in _walk(node["lhs"]) if n["class"] == "COLUMN_REF")
+                variables = (n for n, _ in walk(node["lhs"]) if n["class"] == "COLUMN_REF")
                 bound |= {variable["column_names"][0].lower() for variable in variables}
         children = node.values() if isinstance(node, dict) else node
         stack += [(child, bound) for child in children if isinstance(child, dict | list)][::-1]
@@ -223,7 +223,7 @@ def _walk(tree: Node) -> Iterator[tuple[Node, frozenset[str]]]:
 def columns_of(tree: Node, columns: Sequence[str]) -> list[str]:
     """The columns that a syntax tree reads, spelt as in `columns`."""
     found: dict[str, None] = {}
-    for node, bound in _walk(tree):
+    for node, bound in walk(tree):
         if node["class"] in _REFUSED:
             raise _Refused(f"It may use the row's own values only, not {_REFUSED[node['class']]}.")
         path = node.get("column_names", [])
@@ -276,7 +276,7 @@ class _Stream:
         return self._table.__arrow_c_stream__()
 
 
-class _Evaluation:
+class Evaluation:
     """One run of a condition over the columns that it mentions."""
 
     def __init__(self, cursor: Any, table: pa.Table) -> None:
@@ -285,11 +285,11 @@ class _Evaluation:
         self._table, self._expression = table, duckdb.SQLExpression
         zones = {getattr(field.type, "tz", None) or "" for field in table.schema} - {""}
         if len(zones) == 1 and "/" in (zone := zones.pop()):
-            cursor.execute(f"SET SESSION TimeZone = {_quoted(zone)}")
+            cursor.execute(f"SET SESSION TimeZone = {sql_text(zone)}")
         self._rows = cursor.from_arrow(_Stream(table))
 
     def run(self, tree: Node) -> Mask:
-        for node, bound in reversed(list(_walk(tree))):
+        for node, bound in reversed(list(walk(tree))):
             if not bound:
                 self._check(node)
         self._need_truth(tree)
@@ -322,7 +322,7 @@ class _Evaluation:
             for child in node["children"]:
                 self._need_truth(child)
         elif node["class"] == "CAST":
-            if _literal(node["child"], "STRING") is not None and _is_date(self._kind(node)):
+            if literal_of(node["child"], "STRING") is not None and _is_date(self._kind(node)):
                 _need_iso(node["child"])
         elif node["type"].startswith("COMPARE_"):
             sides = ("left", "right", "input", "lower", "upper")
@@ -334,13 +334,13 @@ class _Evaluation:
 
     def _compare(self, subject: Node, constants: list[Node], comparison: str) -> None:
         kind = self._kind(subject)
-        texts = [node for node in constants if _literal(node, "STRING") is not None]
-        numbers = [node for node in constants if _literal(node, "INTEGER", "NUMERIC") is not None]
+        texts = [node for node in constants if literal_of(node, "STRING") is not None]
+        numbers = [node for node in constants if literal_of(node, "INTEGER", "NUMERIC") is not None]
         if _is_date(kind):
             for node in texts + numbers:
                 _need_iso(node)
         elif kind == "VARCHAR" and numbers:
-            whole = all(_literal(node, "INTEGER") for node in numbers)
+            whole = all(literal_of(node, "INTEGER") for node in numbers)
             if whole and comparison in _EQUALITIES:
                 for node in numbers:  # labels meet by their text: 7 is '7', and never '007'
                     node["literal"]["kind"] = "STRING"
@@ -373,7 +373,7 @@ def _check_text_dates(name: str, column: Column, dates: list[str], ordered: bool
         raise _Refused(f"{name} holds text. Write dates in full, as in '2017-04-01'.")
 
 
-def _literal(node: Node, *kinds: str) -> str | None:
+def literal_of(node: Node, *kinds: str) -> str | None:
     literal = node.get("literal") or {}
     return literal.get("text", "") if literal.get("kind") in kinds else None
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tidemine.data import conditions
 from tidemine.data.columns import Column, joined, plain
-from tidemine.data.conditions import _connection, _Evaluation, _walk, _without_nan
+from tidemine.data.conditions import Evaluation, sandbox, walk, without_nan
 from tidemine.data.readers.table import find_column, no_such_column
 from tidemine.runtime.errors import TidemineError
 
@@ -41,20 +41,20 @@ class Term(NamedTuple):
 
     def values(self, fetch: Fetch, rows: int) -> Column:
         """Its value in some rows. NaN is a missing value."""
-        data = {name: _without_nan(joined(plain(fetch(name)))) for name in self.columns}
+        data = {name: without_nan(joined(plain(fetch(name)))) for name in self.columns}
         if self.is_column:
             return data[self.text]
         table = pa.Table.from_arrays(list(data.values()) or [pa.nulls(rows)], list(data) or ["row"])
         try:
-            with conditions._explained(self.text), _connection(os.getpid()).cursor() as cursor:
-                return _without_nan(_Values(cursor, table).of(conditions.parse(self.text)))
+            with conditions.explained(self.text), sandbox(os.getpid()).cursor() as cursor:
+                return without_nan(Values(cursor, table).of(conditions.parse(self.text)))
         except TidemineError as error:
             raise _reworded(error) from None
 
 
-class _Values(_Evaluation):
+class Values(Evaluation):
     def of(self, tree: conditions.Node) -> Column:
-        for node, bound in reversed(list(_walk(tree))):
+        for node, bound in reversed(list(walk(tree))):
             if not bound:
                 self._check(node)
         return joined(plain(self._select(tree).to_arrow_table().column(0)))

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from tidemine.data import conditions, summing
 from tidemine.data.aggregates import Question, Totals
-from tidemine.data.expressions import Term, _Values
+from tidemine.data.expressions import Term, Values
 from tidemine.data.readers.table import find_column
 from tidemine.runtime.arrays import to_arrow
 from tidemine.runtime.threads import parallel, thread_count
@@ -97,7 +97,7 @@ def _scanned(
     parallel(lambda part: part.files["rows"].read(), parts)  # against their checksums
     with contextlib.suppress(duckdb.Error), _connection(os.getpid()).cursor() as cursor:
         empty = pa.Table.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)
-        checker = _Values(cursor, empty)
+        checker = Values(cursor, empty)
 
         def sql(term: Term) -> tuple[str, pa.DataType]:
             if term.is_column:
@@ -110,7 +110,7 @@ def _scanned(
             value = sql(aggregate.term)[0] if aggregate.term else "1"
             values.append(value if aggregate.function == "count" else f"CAST({value} AS DOUBLE)")
         columns = (f"{_without_nan(_name(f.name), f.type)} AS {_name(f.name)}" for f in schema)
-        listed = ", ".join(map(conditions._quoted, paths))
+        listed = ", ".join(map(conditions.sql_text, paths))
         files = f"read_parquet([{listed}], hive_partitioning = false)"
         rows = f"FROM (SELECT {', '.join(columns)} FROM {files})"
         rows += f" WHERE {sql(Term(condition, ()))[0]}" if condition else ""
@@ -122,11 +122,11 @@ def _scanned(
 def _has_text_dates(text: str, schema: pa.Schema) -> bool:
     """Whether it compares text with a date, which only the rows can show to be sound."""
     words = [field.name for field in schema if field.type == pa.string()]
-    for node, _ in conditions._walk(conditions.parse(text)) if words else ():
+    for node, _ in conditions.walk(conditions.parse(text)) if words else ():
         if node["type"].startswith("COMPARE_"):
-            inner = [each for each, _ in conditions._walk(node)]
+            inner = [each for each, _ in conditions.walk(node)]
             named = (name for each in inner for name in each.get("column_names", ()))
-            texts = (conditions._literal(each, "STRING") or "" for each in inner)
+            texts = (conditions.literal_of(each, "STRING") or "" for each in inner)
             if any(find_column(name, words) for name in named) and any(
                 re.match(conditions.ANY_DATE, each) for each in texts
             ):
