@@ -374,3 +374,14 @@ def test_a_warehouse_tracks_a_model_with_given_centres(tmp_path):
 def test_wrong_centres_are_refused(init):
     with pytest.raises(tm.TidemineError, match="`init`"):
         tm.KMeans(2, init=init).fit(np.eye(2))
+
+
+def test_a_mixtures_likelihood_and_criteria_are_scikit_learns():
+    from sklearn.mixture import GaussianMixture
+
+    rows = np.random.default_rng(0).normal(size=(600, 3)) + np.repeat([[0], [6]], 300, axis=0)
+    ours, theirs = tm.GaussianMixture(2).fit(rows), GaussianMixture(2, covariance_type="diag")
+    theirs.fit(rows).weights_, theirs.means_ = ours.weights_, ours.means_
+    theirs.precisions_cholesky_ = ours.covariances_**-0.5
+    for name in ("score_samples", "aic", "bic"):
+        assert getattr(ours, name)(rows) == pytest.approx(getattr(theirs, name)(rows))

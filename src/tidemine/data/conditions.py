@@ -156,13 +156,22 @@ class _Refused(Exception):
 @functools.cache
 def sandbox(process: int) -> Any:
     """One connection for each process: opening it takes longer than most conditions do."""
+    return connect(enable_external_access=False)
+
+
+def connect(**settings: Any) -> Any:
+    """A new connection in UTC, which fetches no extension and sees no Python variable."""
     import duckdb
 
-    off = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
-    connection = duckdb.connect(config=dict.fromkeys((*off, "python_enable_replacements"), False))
+    off = "autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements"
+    connection = duckdb.connect(config=dict.fromkeys(off, False) | settings)
     with contextlib.suppress(duckdb.Error):  # a build without time zones is in UTC already
         connection.execute("SET GLOBAL TimeZone = 'UTC'")
     return connection
+
+
+def sql_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def sql_text(text: str) -> str:

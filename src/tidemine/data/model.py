@@ -84,13 +84,18 @@ class Model(ABC):
         lingers, not even an item's name, let a `fresh` model follow instead.
         """
         old, new = ({block.id: block for block in blocks_of(side)} for side in (before, after))
-        removed = [block for id, block in old.items() if id not in new]
+        staying = [id for id in old if id in new]
+        if self.keeps_order:  # the blocks behind a new one leave, and come again
+            pairs = enumerate(zip(staying, new, strict=False))
+            staying = staying[: next((at for at, (a, b) in pairs if a != b), None)]
+        kept = set(staying)
+        removed = [block for id, block in old.items() if id not in kept]
         if removed and not self.can_remove:
             rebuilt = self.fresh()
             rebuilt.change(add=new.values())
             self._become(rebuilt)
         else:
-            self.change([block for id, block in new.items() if id not in old], removed)
+            self.change([block for id, block in new.items() if id not in kept], removed)
 
     @abstractmethod
     def result(self) -> Any:

@@ -192,5 +192,5 @@ def _count_share(page: Packed, share: Packed, supports: np.ndarray) -> Int64s:
     page's own, that is the item by which the share was chosen.
     """
     baskets = page.unpack()
-    vars(baskets)["item_counts"] = np.ceil(supports * len(baskets)).astype(np.int64)
-    return count_sets(baskets, share.unpack())
+    counts = np.ceil(supports * len(baskets)).astype(np.int64)
+    return count_sets(baskets.with_item_counts(counts), share.unpack())

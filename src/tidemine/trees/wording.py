@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tidemine.data.conditions import sql_name
 from tidemine.trees.nodes import Split
 from tidemine.trees.rows import CATEGORY, REAL, real_of
 from tidemine.trees.schema import NANOSECONDS, Feature
@@ -76,7 +77,7 @@ class Condition:
 
     def sql(self) -> str:
         """An expression that is true where the condition holds, and otherwise false or null."""
-        name = '"' + self.feature.name.replace('"', '""') + '"'
+        name = sql_name(self.feature.name)
         if self.at_most is not None:
             lower = "" if self.above is None else f"{self._compared(name, '>', self.above)} AND "
             return lower + self._compared(name, "<=", self.at_most)

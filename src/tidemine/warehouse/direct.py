@@ -27,8 +27,7 @@ def mine(selection: Selection, min_count: int, max_length: int | None, limit: in
     codes, places = (arrays.empty(size + 1, np.int32) for size in (counts.sum(), _STRETCH))
     offsets = arrays.empty(len(baskets) + 1, np.int64)
     _thin(baskets.offsets, baskets.codes, mapping, places, offsets, codes)
-    baskets = Sets(offsets, codes[:-1], labels)
-    vars(baskets)["item_counts"] = counts
+    baskets = Sets(offsets, codes[:-1], labels).with_item_counts(counts)
     is_near = counts @ positions <= _DISORDER * (np.sort(counts)[::-1] @ positions)
     roots = np.ones(len(frequent), bool) if is_near else None
     return engine.mine(baskets, min_count, max_length=max_length, max_results=limit, roots=roots)

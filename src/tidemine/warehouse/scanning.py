@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from tidemine.data import conditions, summing
 from tidemine.data.aggregates import Question, Totals
+from tidemine.data.conditions import sql_name
 from tidemine.data.expressions import Term, Values
 from tidemine.data.readers.table import find_column
 from tidemine.runtime.arrays import to_arrow
@@ -101,7 +102,7 @@ def _scanned(
 
         def sql(term: Term) -> tuple[str, pa.DataType]:
             if term.is_column:
-                return _name(term.text), schema.field(term.text).type
+                return sql_name(term.text), schema.field(term.text).type
             kind = checker.of(tree := conditions.parse(term.text)).type  # which mends the tree
             return _without_nan(f"({conditions.sql_of(tree)})", kind), kind
 
@@ -109,7 +110,9 @@ def _scanned(
         for aggregate in question.aggregates:
             value = sql(aggregate.term)[0] if aggregate.term else "1"
             values.append(value if aggregate.function == "count" else f"CAST({value} AS DOUBLE)")
-        columns = (f"{_without_nan(_name(f.name), f.type)} AS {_name(f.name)}" for f in schema)
+        columns = (
+            f"{_without_nan(sql_name(f.name), f.type)} AS {sql_name(f.name)}" for f in schema
+        )
         listed = ", ".join(map(conditions.sql_text, paths))
         files = f"read_parquet([{listed}], hive_partitioning = false)"
         rows = f"FROM (SELECT {', '.join(columns)} FROM {files})"
@@ -134,10 +137,6 @@ def _has_text_dates(text: str, schema: pa.Schema) -> bool:
     return False
 
 
-def _name(column: str) -> str:
-    return '"' + column.replace('"', '""') + '"'
-
-
 def _without_nan(sql: str, kind: pa.DataType) -> str:
     return f"nullif({sql}, 'NaN')" if pa.types.is_floating(kind) else sql
 
@@ -145,13 +144,8 @@ def _without_nan(sql: str, kind: pa.DataType) -> str:
 @functools.cache
 def _connection(process: int) -> Any:
     """Apart from the one for conditions, which may open no file. It keeps and spills no rows."""
-    import duckdb
-
-    off = ["autoinstall_known_extensions", "autoload_known_extensions"]
-    off += ["python_enable_replacements", "enable_external_file_cache"]
-    settings: dict[str, Any] = {"threads": thread_count(), "temp_directory": ""}
-    connection = duckdb.connect(config=dict.fromkeys(off, False) | settings)
+    connection = conditions.connect(
+        enable_external_file_cache=False, threads=thread_count(), temp_directory=""
+    )
     connection.execute("SET GLOBAL parquet_metadata_cache = true")
-    with contextlib.suppress(duckdb.Error):  # a build without time zones is in UTC already
-        connection.execute("SET GLOBAL TimeZone = 'UTC'")
     return connection
